@@ -1,0 +1,1 @@
+"""Named data in, named tables out: reading files, model specs, formulas and results."""

@@ -1,0 +1,22 @@
+"""All that the rest of the program knows about a kind of model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from analysis.limits import Limits
+from analysis.problem import Fit, Note, Problem, Spec
+from analysis.table import Prediction, Table
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    name: str
+    spec: type[Spec]  # has the field `kind: Literal[name]`
+    prepare: Callable[[Any, pd.DataFrame, Limits], Problem]  # raises InputError or LimitError
+    tables: tuple[Table, ...]  # beside those that every kind has
+    predictions: tuple[Prediction, ...]
+    review: Callable[[Fit[Any]], list[Note]]  # what only the draws can show, such as a misfit
+    compile_kernels: Callable[[], None]  # so that no request waits for the compiler

@@ -1,0 +1,63 @@
+"""A model applied to data, before and after sampling."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+
+from analysis.limits import Limits
+from sampler.protocol import Draws, Sampler
+
+
+class Spec(BaseModel):
+    """Any part of a request's body."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Note(BaseModel):
+    """Something that was left out, assumed or looks suspect."""
+
+    code: str = Field(description="A stable name for this kind of note")
+    message: str
+
+
+class Problem(Protocol):
+    """A model and its data, checked and ready to sample. Immutable."""
+
+    @property
+    def spec(self) -> Spec:
+        """The model with its defaults filled in. Preparing it again gives the same problem."""
+
+    @property
+    def notes(self) -> list[Note]: ...
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """One row per column of the draws: parameter, kind, item, item2 and term."""
+
+    @property
+    def sampler(self) -> Sampler: ...
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory that this holds."""
+
+
+ProblemT = TypeVar("ProblemT", bound=Problem, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[ProblemT]):
+    """A problem and its draws, shaped (chains, draws, parameters). Shared between threads."""
+
+    problem: ProblemT
+    draws: Draws
+    limits: Limits = field(default_factory=Limits)
+    memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def pooled(self) -> Draws:
+        """All chains as one: (draws, parameters)."""
+        return self.draws.reshape(-1, self.draws.shape[-1])

@@ -1,0 +1,1 @@
+"""Linear regression as a model kind."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: kernels, chains, diagnostics and prediction maths."""

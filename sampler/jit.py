@@ -1,0 +1,41 @@
+"""The decorators through which every compiled function goes."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough for sums to vectorise. Not "nnan" or "ninf": rejections rely on both.
+_VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def _sources_digest() -> str:
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+# Numba's own cache key misses an edit to a callee in another file.
+numba.config.CACHE_DIR = str(
+    Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bayesd"), _sources_digest())
+)
+
+
+def _decorator(**options: Any) -> Callable[[Function], Function]:
+    return cast(Callable[[Function], Function], numba.njit(error_model="numpy", **options))
+
+
+def kernel(function: Function) -> Function:
+    """Compile with strict IEEE arithmetic, cached on disk, releasing the GIL."""
+    return _decorator(cache=True, nogil=True)(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """Like `kernel`, but free to reorder sums, so that their loops vectorise."""
+    return _decorator(cache=True, nogil=True, fastmath=_VECTOR_MATH)(function)

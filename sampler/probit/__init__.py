@@ -1,0 +1,1 @@
+"""The multivariate probit: its sampler, and probabilities under its draws."""

@@ -1,0 +1,1 @@
+"""Linear regression under any prior: its sampler, and predictions from its draws."""

@@ -1,0 +1,1 @@
+"""The HTTP API, the report and pages, and the command line."""

@@ -1,0 +1,1 @@
+"""The database: datasets, jobs and their transitions, draws, results and keys."""
