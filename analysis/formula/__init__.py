@@ -1,0 +1,1 @@
+"""Formulas: untrusted text in, a design matrix out. No part of the text is ever executed."""

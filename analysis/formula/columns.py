@@ -1,0 +1,80 @@
+"""A frame's columns as numbers or as categories, on the rows that a formula keeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, cell, listed
+from sampler.protocol import Array
+
+
+@dataclass(frozen=True)
+class Columns:
+    frame: pd.DataFrame
+    rows: Array  # positions in the frame
+
+    def _kept(self, name: str) -> "pd.Series[float]":
+        column = self.frame[name]
+        return column if len(self.rows) == len(column) else column.iloc[self.rows]
+
+    def cell(self, name: str, faulty: Array) -> str:
+        """Name the first of the cells that a mask picks, and its value."""
+        position = int(self.rows[faulty.argmax()])
+        return f"{cell(name, position)}, which holds {spell(self.frame[name].iloc[position])!r}"
+
+    def is_text(self, name: str) -> bool:
+        """Whether most cells are words. A few words among numbers are mistakes, not categories."""
+        column = self._kept(name)
+        return not pd.api.types.is_numeric_dtype(column) and np.isnan(_parsed(column)).mean() > 0.5
+
+    def numbers(self, name: str) -> Array:
+        column = self._kept(name)
+        is_numeric = pd.api.types.is_numeric_dtype(column)
+        values = column.to_numpy(np.float64) if is_numeric else _parsed(column)
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"A finite number is needed in {self.cell(name, ~np.isfinite(values))}. Correct "
+                "the cell or leave it blank; for a predictor made of categories, use C()."
+            )
+        return values
+
+    def levels(self, name: str) -> list[str]:
+        return [spell(value) for value in sorted(self._kept(name).unique())]
+
+    def codes(self, name: str, levels: Sequence[str]) -> Array:
+        """Each row's position among `levels`."""
+        codes, values = pd.factorize(self._kept(name))
+        # Alone in a batch, a category such as "01" or "true" is read as a number or a flag.
+        positions = {_plain(level): index for index, level in enumerate(levels)}
+        positions |= {level: index for index, level in enumerate(levels)}
+        found = [positions.get(spell(value), -1) for value in values]
+        matched: Array = np.array(found, dtype=np.intp)[codes]
+        if (matched < 0).any():
+            raise InputError(
+                f"The fit has not seen the category in {self.cell(name, matched < 0)}. "
+                f"Use one of {listed(list(levels))}."
+            )
+        return matched
+
+
+def spell(value: object) -> str:
+    """A cell as text, the same whether a whole number came as an integer or a float."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _plain(level: str) -> str:
+    try:
+        return spell(float(level))
+    except ValueError:
+        return level.title() if level.lower() in ("true", "false") else level
+
+
+def _parsed(column: "pd.Series[float]") -> Array:
+    """Text as numbers, with NaN for what is not one."""
+    codes, values = pd.factorize(column)
+    numbers: Array = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64)
+    return numbers[codes]
