@@ -1,0 +1,1 @@
+"""What draws shaped (chains, draws, parameters) say about themselves. Undefined results are NaN."""
