@@ -1,0 +1,45 @@
+"""From frames to bytes. A table is one frame, or one or more with the same columns.
+
+Every writer is lazy and holds about one frame at a time. If it refuses, it does so before its
+first chunk.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from service.formats.csv import write_csv
+from service.formats.json import write_json
+from service.formats.netcdf import write_netcdf
+from service.formats.parquet import write_parquet
+from service.formats.xlsx import check_sheet_size, write_workbook, write_xlsx
+
+__all__ = ["FORMATS", "NETCDF_MEDIA_TYPE", "Format", "write_netcdf", "write_workbook"]
+
+NETCDF_MEDIA_TYPE = "application/x-netcdf"
+
+
+def _any_size(rows: int, columns: int) -> None:
+    """Most formats hold a table of any size."""
+
+
+@dataclass(frozen=True)
+class Format:
+    media_type: str
+    extension: str  # without the dot
+    write: Callable[[Iterable[pd.DataFrame]], Iterator[bytes]]
+    check_size: Callable[[int, int], None] = _any_size  # of rows and columns; raises LimitError
+
+
+FORMATS: dict[str, Format] = {
+    "json": Format("application/json", "json", write_json),
+    "csv": Format("text/csv", "csv", write_csv),
+    "xlsx": Format(
+        "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        "xlsx",
+        write_xlsx,
+        check_sheet_size,
+    ),
+    "parquet": Format("application/vnd.apache.parquet", "parquet", write_parquet),
+}
