@@ -39,3 +39,8 @@ def kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """Like `kernel`, but free to reorder sums, so that their loops vectorise."""
     return _decorator(cache=True, nogil=True, fastmath=_VECTOR_MATH)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A step of a kernel: always inlined into its caller, and never reordered."""
+    return _decorator(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True)(function)

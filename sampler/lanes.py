@@ -1,0 +1,218 @@
+"""Lanes: WIDTH float32 numbers that compiled code computes with as if they were one.
+
+LLVM splits each operation over the machine's vector registers. The pieces are independent, which
+hides the latency of a long polynomial, and the order of every sum is fixed whatever the arrays'
+alignment. Arithmetic, `<`, `>`, `abs` and `math.sqrt` work, and a scalar operand fills all lanes.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from sampler.protocol import Array
+
+WIDTH = 32
+FOLDED_WIDTH = 8
+Lanes: TypeAlias = Any
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_VECTOR = ir.VectorType(_FLOAT, WIDTH)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, element: ir.Type) -> None:
+        self.vector = ir.VectorType(element, WIDTH)
+        super().__init__(f"Lanes({element})")
+
+
+_NUMBERS, _MASK = _LanesType(_FLOAT), _LanesType(ir.IntType(1))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def aligned(array: Array) -> Array:
+    """The array, or a copy that starts on a cache line, so that no load straddles two."""
+    if array.ctypes.data % 64 == 0:
+        return array
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, memory, offset=-memory.ctypes.data % 64)
+    copy[...] = array
+    return copy
+
+
+def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, result: Any) -> Any:
+    """A scalar as float32, repeated in every lane unless the result is a scalar too."""
+    if isinstance(kind, _LanesType | types.Boolean):
+        return value
+    value = context.cast(builder, value, kind, types.float32)
+    if not isinstance(result, _LanesType):
+        return value
+    return _pick(builder, builder.insert_element(_VECTOR(None), value, _INT(0)), [0] * WIDTH)
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        result = signature.return_type
+        return emit(builder, *(_convert(context, builder, *pair, result) for pair in pairs))
+
+    return lower
+
+
+def _unary(function: Any, emit: Callable[..., Any]) -> None:
+    type_callable(function)(lambda _: lambda x: _NUMBERS if x == _NUMBERS else None)
+    lower_builtin(function, _LanesType)(_lowering(emit))
+
+
+def _binary(function: Any, emit: Callable[..., Any], result: _LanesType = _NUMBERS) -> None:
+    type_callable(function)(lambda _: lambda x, y: result if _NUMBERS in (x, y) else None)
+    for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(function, *kinds)(_lowering(emit))
+
+
+def _call(builder: Any, name: str, x: Any) -> Any:
+    name = f"llvm.{name}.v{WIDTH}f32" if x.type == _VECTOR else f"llvm.{name}.f32"
+    kind = ir.FunctionType(x.type, [x.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
+
+
+_FUSED = ["contract"]
+_unary(operator.neg, lambda builder, x: builder.fneg(x))
+_unary(abs, lambda builder, x: _call(builder, "fabs", x))
+_unary(math.sqrt, lambda builder, x: _call(builder, "sqrt", x))
+_binary(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=_FUSED))
+_binary(operator.sub, lambda builder, x, y: builder.fsub(x, y, flags=_FUSED))
+_binary(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=_FUSED))
+_binary(operator.truediv, lambda builder, x, y: builder.fdiv(x, y))
+_binary(operator.lt, lambda builder, x, y: builder.fcmp_ordered("<", x, y), _MASK)
+_binary(operator.gt, lambda builder, x, y: builder.fcmp_ordered(">", x, y), _MASK)
+
+
+def _like(kind: Any) -> Any:
+    return _NUMBERS if isinstance(kind, _LanesType) else types.float32
+
+
+def _bits(builder: Any, x: Any) -> Any:
+    return builder.bitcast(x, ir.VectorType(_INT, WIDTH) if x.type == _VECTOR else _INT)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
+    """A pointer to the `width` numbers of `array[index]`: the first two arguments."""
+    kind, index_kinds = signature.args[:2]
+    array = context.make_array(kind)(context, builder, values[0])
+    pairs = zip(cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True)
+    index = [context.cast(builder, *pair, types.intp) for pair in pairs]
+    first = cgutils.get_item_pointer(context, builder, kind, array, [*index, cgutils.intp_t(0)])
+    return builder.bitcast(
+        first, ir.VectorType(context.get_data_type(kind.dtype), width).as_pointer()
+    )
+
+
+@intrinsic
+def filled(_: Any, x: Any) -> Any:
+    """A scalar in every lane."""
+    return _NUMBERS(x), _lowering(lambda _, x: x)
+
+
+@intrinsic
+def where(_: Any, condition: Any, x: Any, y: Any) -> Any:
+    """`x if condition else y` without a branch, for lanes or scalars."""
+    return _like(condition)(condition, x, y), _lowering(ir.IRBuilder.select)
+
+
+@intrinsic
+def any_lane(_: Any, condition: Any) -> Any:
+    def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(WIDTH)))
+
+    return types.boolean(condition), lower
+
+
+@intrinsic
+def rounded(_: Any, x: Any) -> Any:
+    """The nearest whole number, for lanes or scalars."""
+    return _like(x)(x), _lowering(lambda builder, x: _call(builder, "rint", x))
+
+
+@intrinsic
+def power_of_two(_: Any, exponent: Any) -> Any:
+    """2 to a whole power from −126 to 127, and 0 for −127, for lanes or scalars."""
+
+    def emit(builder: Any, exponent: Any) -> Any:
+        # Adding 2²³ leaves the biased exponent in the lowest bits.
+        bits = _bits(builder, builder.fadd(exponent, exponent.type(2.0**23 + 127)))
+        return builder.bitcast(builder.shl(bits, bits.type(23)), exponent.type)
+
+    return _like(exponent)(exponent), _lowering(emit)
+
+
+@intrinsic
+def split(_: Any, x: Any) -> Any:
+    """(m, e) with x = m·2ᵉ and √½ ≤ m < √2, for positive normal lanes or scalars."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        x = _convert(context, builder, values[0], signature.args[0], signature.return_type[0])
+        bits = _bits(builder, x)
+        root_half = int(np.float32(math.sqrt(0.5)).view(np.int32))
+        exponent = builder.ashr(builder.sub(bits, bits.type(root_half)), bits.type(23))
+        mantissa = builder.sub(bits, builder.shl(exponent, bits.type(23)))
+        parts = builder.bitcast(mantissa, x.type), builder.sitofp(exponent, x.type)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(_like(x), 2)(x), lower
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, from float32 or signed integers. The last axis is WIDTH long."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = builder.load(_address(context, builder, signature, values, WIDTH), align=1)
+        return stored if stored.type == _VECTOR else builder.sitofp(stored, _VECTOR)
+
+    return _NUMBERS(array, index), lower
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, x: Any) -> Any:
+    """`array[index] = x`, in a float32 array whose last axis is WIDTH long."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, WIDTH), align=1)
+
+    return types.void(array, index, x), lower
+
+
+@intrinsic
+def add_products(_: Any, array: Any, index: Any, x: Any, y: Any) -> Any:
+    """Add x·y to the FOLDED_WIDTH partial sums in `array[index]`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, FOLDED_WIDTH)
+        sums = builder.load(address, align=1)
+        for first in range(0, WIDTH, FOLDED_WIDTH):
+            x, y = (_pick(builder, v, range(first, first + FOLDED_WIDTH)) for v in values[2:])
+            sums = builder.fadd(sums, builder.fmul(x, y, flags=_FUSED), flags=_FUSED)
+        builder.store(sums, address, align=1)
+
+    return types.void(array, index, x, y), lower
+
+
+@intrinsic
+def lane(_: Any, x: Any, index: Any) -> Any:
+    """The number in one lane."""
+
+    def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return types.float32(x, index), lower
