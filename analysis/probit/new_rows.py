@@ -1,0 +1,57 @@
+"""The answers that rows sent for prediction already hold."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, cell
+from analysis.probit.answers import closest, suggestion
+from analysis.probit.picks import Picks
+from analysis.probit.spellings import STRAY, plain, spell
+from sampler.probit.posterior import MISSING
+from sampler.protocol import Array
+
+# A single row's id or a cache-buster may well be 1, without being an answer.
+_NO_ANSWER = re.compile(r"_.*|row|(.*[\W_])?id", re.IGNORECASE)
+
+
+def known_from_columns(frame: pd.DataFrame, items: list[str], labelled: bool) -> Array:
+    """(rows, items). With `labelled`, any one text may be a tick, as it was in the fitted data."""
+    known = np.full((len(frame), len(items)), MISSING, np.int8)
+    for position, item in enumerate(items):
+        if item in frame:
+            column = spell(item, frame[item])
+            column = column.with_any_label() if labelled else column
+            column.refuse_strays()
+            known[:, position] = column.codes
+    return known
+
+
+def add_picks(known: Array, picks: Picks, column: str, write_ins: frozenset[str]) -> None:
+    """Mark what was picked as a yes. The rest is what there is to predict."""
+    items = picks.names[: known.shape[1]]
+    for position, name in enumerate(picks.names[len(items) :], len(items)):
+        if plain(name) not in write_ins:
+            raise InputError(
+                f"{name!r} in column {column!r} (respondent "
+                f"{picks.respondent[np.argmax(picks.option == position)] + 1}) was not in the "
+                f"fitted data. {suggestion(name, items)}"
+            )
+    is_item = picks.option < len(items)
+    known[picks.respondent[is_item], picks.option[is_item]] = 1
+
+
+def refuse_misspelt(frame: pd.DataFrame, items: list[str], familiar: frozenset[str]) -> None:
+    """A new column that holds answers was meant to be one of the items that have no column."""
+    absent = [item for item in items if item not in frame]
+    for name in frame.columns:
+        if not absent or name in familiar or name in items:
+            continue
+        column = spell(name, frame[name])
+        holds_answers = column.codes.max(initial=MISSING) > MISSING and not column.has(STRAY)
+        if holds_answers and (closest(name, absent) or not _NO_ANSWER.fullmatch(name)):
+            raise InputError(
+                f"The answer in {cell(name, int(np.argmax(column.codes > MISSING)))} is for no "
+                f"item of this fit. {suggestion(name, absent)} Or leave the column out."
+            )

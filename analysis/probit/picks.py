@@ -1,0 +1,170 @@
+"""Answers that list what was picked: joined in one cell, or one row per pick."""
+
+import heapq
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, cell, listed
+from analysis.limits import Limits
+from analysis.probit.answers import Answers, require_columns, require_distinct
+from analysis.probit.spec import JoinedItems, LongItems
+from analysis.probit.spellings import as_text, plain
+from analysis.problem import Note
+from sampler.probit.posterior import MISSING
+from sampler.protocol import Array
+
+_HOW_TO_CHOOSE = "List the ones to fit in `items.options`; the others then count as write-ins."
+_MOST_ONE_OFFS = 50
+
+
+class Picks(NamedTuple):
+    """Every pick in the data, with each respondent's picks together and in their order."""
+
+    respondent: Array
+    option: Array  # positions in `names`
+    names: list[str]
+    respondent_count: int
+
+
+def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Array:
+    """Whose pick each row is. With `sort`, rows that are not grouped by id go in the ids' order."""
+    require_columns(frame, [items.id], "items.id")
+    respondents, ids = frame[items.id].factorize()
+    if (respondents < 0).any():
+        raise InputError(
+            f"The id in {cell(items.id, int(np.argmin(respondents)))} is blank. "
+            "Fill in whose pick it is, or remove the row."
+        )
+    if sort and (np.diff(respondents) < 0).any():
+        # Shorter texts first, so that r2 comes before r10.
+        order = np.lexsort((ids, ids.str.len())) if ids.dtype == "str" else np.argsort(ids)
+        return np.argsort(order)[respondents]
+    return respondents
+
+
+def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents: Array) -> Picks:
+    """Each different cell is taken apart once, however many rows hold it."""
+    require_columns(frame, [items.column], "items.column")
+    cell_of_row, cells = frame[items.column].factorize()
+    options = _Options(items)
+    found = [options.find(as_text(text)) for text in cells.tolist()] + [[]]  # blanks are at -1
+    sizes = np.array([len(positions) for positions in found])
+    flat = np.array([position for positions in found for position in positions], np.intp)
+
+    rows = np.argsort(respondents, kind="stable")
+    row_sizes = sizes[cell_of_row[rows]]
+    shifts = np.cumsum(sizes)[cell_of_row[rows]] - np.cumsum(row_sizes)
+    option = flat[np.repeat(shifts, row_sizes) + np.arange(row_sizes.sum())]
+    count = int(respondents.max(initial=-1)) + 1
+    return Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
+
+
+class _Options:
+    """Numbers the options as they turn up, the listed ones first."""
+
+    def __init__(self, items: JoinedItems | LongItems) -> None:
+        self.separator = items.separator if isinstance(items, JoinedItems) else None
+        self.names = list(items.options or [])
+        keys = [tuple(map(plain, self._split(name))) for name in self.names]
+        require_distinct([(self.separator or "").join(key) for key in keys], "items.options")
+        self.positions = {key: position for position, key in enumerate(keys)}
+        self.longest = max(map(len, keys), default=1)
+
+    def _split(self, text: str) -> list[str]:
+        pieces = text.split(self.separator) if self.separator else [text]
+        return [piece.strip() for piece in pieces if piece.strip()]
+
+    def find(self, text: str) -> list[int]:
+        pieces = self._split(text)
+        keys = tuple(map(plain, pieces))
+        found, start = [], 0
+        while start < len(keys):
+            # An option that contains the separator spans several pieces. The longest one wins.
+            end = min(start + self.longest, len(keys))
+            while end > start + 1 and keys[start:end] not in self.positions:
+                end -= 1
+            found.append(self.positions.setdefault(keys[start:end], len(self.names)))
+            if found[-1] == len(self.names):
+                self.names.append(pieces[start])
+            start = end
+        return found
+
+
+def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> Answers:
+    """Whatever a respondent did not pick is a no, unless they picked nothing at all."""
+    times = np.bincount(picks.option, minlength=len(picks.names))
+    limits.check("max_items", len(items.options or picks.names), _HOW_TO_CHOOSE)
+    if items.options is None:
+        _check_found_options(items, picks.names, times)
+    order = list(range(len(items.options))) if items.options else _questionnaire_order(picks)
+    names = [picks.names[position] for position in order]
+    limits.check("max_memory_bytes", picks.respondent_count * len(names), _HOW_TO_CHOOSE)
+
+    codes = np.full((picks.respondent_count, len(names)), MISSING, np.int8)
+    codes[np.bincount(picks.respondent, minlength=len(codes)) > 0] = 0
+    is_listed = picks.option < len(names)
+    codes[picks.respondent[is_listed], np.argsort(order)[picks.option[is_listed]]] = 1
+
+    write_ins = Counter(dict(zip(picks.names[len(names) :], times[len(names) :], strict=True)))
+    columns = [items.id, items.column] if isinstance(items, LongItems) else [items.column]
+    form = items.model_copy(update={"options": names})
+    notes = _write_in_notes(write_ins)
+    return Answers(names, codes, form, columns, notes, frozenset(map(plain, write_ins)))
+
+
+def _check_found_options(items: JoinedItems | LongItems, names: list[str], times: Array) -> None:
+    if not names:
+        raise InputError(f"Column {items.column!r} is empty. Name the column with the picks.")
+    if isinstance(items, LongItems):
+        return
+    for other in ";,|\n":
+        holding = [name for name in names if set(map(str.strip, name.split(other))) <= set(names)]
+        joined = [name for name in holding if other in name]
+        if joined:
+            raise InputError(
+                f"{joined[0]!r} in column {items.column!r} looks like several picks. Set "
+                f"`items.separator` to {other!r}, or list the options in `items.options`."
+            )
+    one_offs = [name for name, count in zip(names, times, strict=True) if count == 1]
+    if len(one_offs) > max(_MOST_ONE_OFFS, len(names) / 2):
+        raise InputError(
+            f"{len(one_offs):,} of the {len(names):,} options in column {items.column!r} occur "
+            f"once, such as {listed(one_offs[:3])}: too many to be items. {_HOW_TO_CHOOSE}"
+        )
+
+
+def _questionnaire_order(picks: Picks) -> list[int]:
+    """Exports list picks in the options' order. Recover it, or else go by first appearance."""
+    size = len(picks.names)
+    follows = np.zeros((size, size), bool)
+    is_same_respondent = np.diff(picks.respondent) == 0
+    follows[picks.option[1:][is_same_respondent], picks.option[:-1][is_same_respondent]] = True
+    np.fill_diagonal(follows, False)
+    sorter = TopologicalSorter({at: np.flatnonzero(row).tolist() for at, row in enumerate(follows)})
+    try:
+        sorter.prepare()
+    except CycleError:
+        return list(range(size))
+    order: list[int] = []
+    ready: list[int] = []
+    while sorter.is_active():
+        for position in sorter.get_ready():
+            heapq.heappush(ready, position)
+        order.append(heapq.heappop(ready))
+        sorter.done(order[-1])
+    return order
+
+
+def _write_in_notes(write_ins: Counter[str]) -> list[Note]:
+    if not write_ins:
+        return []
+    commonest = [name for name, _ in write_ins.most_common()]
+    message = (
+        f"Left out picks that are not among the options ({write_ins.total():,} in all): "
+        f"{listed(commonest, 5)}."
+    )
+    return [Note(code="write_ins", message=message)]

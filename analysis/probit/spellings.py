@@ -1,0 +1,134 @@
+"""The ways people write yes and no, and what one column's cells come to."""
+
+import re
+import unicodedata
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, cell
+from analysis.reading.markers import BLANK_MARKERS
+from sampler.probit.posterior import MISSING
+from sampler.protocol import Array
+
+STRAY = -2  # neither yes, no nor blank
+
+_YES = "yes|y|true|t|checked|selected|ticked|x|✓|✔|☑|☒|✅|ja|wahr|oui|vrai|sí|si|sì|verdadero|sim"
+_NO = "no|n|false|f|unchecked|not checked|unselected|not selected|unticked|not ticked|☐"
+_NO += "|nein|falsch|nee|nej|non|faux|falso|não"
+_WORDS = (
+    dict.fromkeys(_YES.split("|"), 1)
+    | dict.fromkeys(_NO.split("|"), 0)
+    | dict.fromkeys(BLANK_MARKERS, MISSING)
+)
+_ZERO_OR_ONE = re.compile(r"([01])([.,]0*)?")
+
+# A column with more different texts than this is free text, and is not worth spelling out.
+_MOST_SPELLINGS = 1000
+
+
+def plain(text: str) -> str:
+    """Text without the differences that people don't mean: case, spacing, Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def letters(text: str) -> str:
+    """Only the letters and digits, as in a name that a statistics package has made safe."""
+    return re.sub(r"[\W_]", "", plain(text))
+
+
+def as_text(value: Any) -> str:
+    """A cell as it was typed: 3, not 3.0."""
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+class Spelled(NamedTuple):
+    """A column read as answers."""
+
+    name: str
+    cells: pd.Series
+    codes: Array  # int8: 1, 0, MISSING or STRAY
+    labelled: bool = False  # whether its ticks are the option's label
+
+    def has(self, code: int) -> bool:
+        return bool((self.codes == code).any())
+
+    def spellings(self, code: int) -> set[str]:
+        """How the cells with this code are written; a sample, if in very many ways."""
+        distinct = self.cells[self.codes == code].unique()[:_MOST_SPELLINGS]
+        return {plain(as_text(value)) for value in distinct}
+
+    def with_any_label(self) -> "Spelled":
+        """Read one repeated text among blanks as a tick, although the column's name differs."""
+        is_tick = (
+            self.has(STRAY)
+            and self.has(MISSING)
+            and self.codes.max() < 0
+            and self.cells.dtype == "str"
+            and len(self.spellings(STRAY)) == 1
+        )
+        return self._strays_as_ticks() if is_tick else self
+
+    def _strays_as_ticks(self) -> "Spelled":
+        codes = np.where(self.codes == STRAY, np.int8(1), self.codes)
+        return self._replace(codes=codes, labelled=True)
+
+    def refuse_strays(self, advice: str = "") -> None:
+        if not self.has(STRAY):
+            return
+        position = int(np.argmax(self.codes == STRAY))
+        value = as_text(self.cells.iloc[position])
+        way_out = "Correct it to 1 or 0 (or yes or no), or clear it if the answer is missing."
+        if value == "2" and not self.has(0):
+            way_out = "The column seems coded 1/2, which doesn't say which is yes: recode it 1/0."
+        raise InputError(
+            f"{value[:80]!r} in {cell(self.name, position)} is neither yes nor no. "
+            f"{way_out} {advice}".strip()
+        )
+
+
+def spell(name: str, cells: pd.Series) -> Spelled:
+    return _spell_text(name, cells) if cells.dtype == "str" else _spell_numbers(name, cells)
+
+
+def _spell_numbers(name: str, cells: pd.Series) -> Spelled:
+    values = cells.to_numpy()
+    codes = (values == 1).view(np.int8)
+    others = values != codes
+    if not others.any():
+        return Spelled(name, cells, codes)
+    codes[others] = np.where(np.isnan(values[others]), MISSING, STRAY)
+    column = Spelled(name, cells, codes)
+    # Survey tools that export codes tick the column Q1_3 with a 3.
+    code = re.search(r"\D(\d{1,4})$", name)
+    if code and column.has(STRAY) and column.has(MISSING):
+        is_label = (values[codes != MISSING] == int(code[1])).all()
+        return column._strays_as_ticks() if is_label else column
+    return column
+
+
+def _spell_text(name: str, cells: pd.Series) -> Spelled:
+    positions, distinct = cells.factorize()
+    meanings = np.full(len(distinct) + 1, STRAY, np.int8)
+    meanings[-1] = MISSING  # a blank's position is -1
+    labelled = False
+    for index, text in enumerate(distinct[:_MOST_SPELLINGS].tolist()):
+        meanings[index] = _meaning(plain(text))
+        if meanings[index] == STRAY and _is_label(text, name):
+            meanings[index], labelled = 1, True
+    return Spelled(name, cells, meanings[positions], labelled)
+
+
+def _meaning(text: str) -> int:
+    number = _ZERO_OR_ONE.fullmatch(text)
+    return int(number[1]) if number else _WORDS.get(text, STRAY)
+
+
+def _is_label(text: str, name: str) -> bool:
+    """Whether a column's name is this text, or ends in it as `Which drinks? - Tea` does."""
+    label = letters(text)
+    if not label:
+        return plain(text) == plain(name)
+    ends = (name[found.end() :] for found in re.finditer(r"^|[\W_]+", name))
+    return letters(name) == label or (not label.isdigit() and label in map(letters, ends))

@@ -1,0 +1,83 @@
+"""Answers with one column per item, and which columns those are."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError, listed
+from analysis.limits import Limits
+from analysis.probit.answers import Answers, require_columns, require_distinct
+from analysis.probit.spellings import STRAY, Spelled, spell
+from analysis.problem import Note
+from sampler.probit.posterior import MISSING
+
+_HOW_TO_CHOOSE = "List the columns to fit in `items`."
+
+
+def read_wide(
+    items: list[str] | None, frame: pd.DataFrame, taken: Collection[str], limits: Limits
+) -> Answers:
+    """Read the named columns, or else every yes/no column that is not `taken`."""
+    if items is None:
+        columns = _find_items([spell(name, frame[name]) for name in frame if name not in taken])
+    else:
+        require_distinct(items, "items")
+        require_columns(frame, items, "items")
+        columns = [spell(name, frame[name]).with_any_label() for name in items]
+    limits.check("max_items", len(columns), _HOW_TO_CHOOSE)
+    for column in columns:
+        column.refuse_strays()
+    names = [column.name for column in columns]
+    codes = np.ascontiguousarray(np.array([column.codes for column in columns]).T)
+    return Answers(names, codes, names, names, _label_notes(columns))
+
+
+def _find_items(columns: list[Spelled]) -> list[Spelled]:
+    for column in columns:
+        if column.has(STRAY) and _looks_like_item(column):
+            column.refuse_strays(f"If the column is not an item: {_HOW_TO_CHOOSE.lower()}")
+    items = [column for column in columns if not column.has(STRAY)]
+    if any(item.has(0) for item in items):
+        return [item for item in items if item.codes.max() > MISSING]
+
+    # These are ticks, so an empty column is an option that nobody picked.
+    if _ticks_are_any_labels(columns):
+        relabelled = [column.with_any_label() for column in columns]
+        items = [column for column in relabelled if not column.has(STRAY)]
+    if not any(item.has(1) for item in items):
+        raise InputError(
+            f"There is no yes/no column among {listed([column.name for column in columns])}. "
+            'For picks joined in one cell, set `items` to {"column": ..., "separator": ";"}; '
+            'for one row per pick, to {"id": ..., "column": ...}; for a regression, give a formula.'
+        )
+    return items
+
+
+def _ticks_are_any_labels(columns: list[Spelled]) -> bool:
+    """Among columns ticked in another way, a lone text is more likely somebody's comment."""
+    known = sum(column.has(1) and not column.has(STRAY) for column in columns)
+    others = [column.with_any_label() for column in columns if column.has(STRAY)]
+    ticks = [np.count_nonzero(column.codes == 1) for column in others if not column.has(STRAY)]
+    is_repeated = max(ticks, default=0) > 1
+    return len(ticks) > known or (is_repeated and any(column.labelled for column in columns))
+
+
+def _looks_like_item(column: Spelled) -> bool:
+    """Whether a column that holds other values too is still too much like an item to pass over."""
+    answers = np.count_nonzero(column.codes >= 0)
+    if answers == 0 or (not column.has(1) and column.spellings(0) == {"f"}):  # F as in female
+        return False
+    if answers >= 4 * np.count_nonzero(column.codes == STRAY):
+        return True
+    strays = column.spellings(STRAY)
+    if column.has(0) and column.has(1):
+        return len(strays) <= 2
+    missing_codes = {"8", "9", "97", "98", "99", "999", "-1", "-9", "-99"}
+    return len(strays) == 1 or strays - missing_codes == {"2"}
+
+
+def _label_notes(columns: list[Spelled]) -> list[Note]:
+    names = [column.name for column in columns if column.labelled]
+    message = f"The option's label was read as a tick in {listed(names, 5)}."
+    return [Note(code="label_ticks", message=message)] if names else []

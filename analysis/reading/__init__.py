@@ -1,0 +1,1 @@
+"""Files and inline data in, one kind of data frame out."""
