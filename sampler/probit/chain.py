@@ -1,0 +1,55 @@
+"""The arrays that the probit's moves share.
+
+For respondent i, z_i = B·x_i + e_i with e_i ~ N(0, Σ), and Ω = Σ⁻¹. Respondents lie in tiles of
+WIDTH. A tile holds one column for each item's latents, then one for each term of the design, so a
+pass over the data reads memory once, in order. The last tile is padded with zeros.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sampler.lanes import WIDTH, aligned
+from sampler.protocol import Array
+
+_CHUNK_TILES = 128
+
+
+class Model(NamedTuple):
+    """The answers and the prior. B's prior is in canonical form, split by item."""
+
+    respondents: int
+    signs: Array  # (items, tiles, WIDTH) int8: 1 for yes, −1 for no, 0 for missing
+    df: float
+    scale: Array  # (items, items)
+    beta_shift: Array  # (items, terms): the precision times the mean
+    beta_precision: Array  # (items, terms, terms): the precision's diagonal blocks
+    beta_coupling: Array  # (items, terms, items, terms): its other blocks; empty if there are none
+    to_user_units: Array  # (terms, terms)
+
+
+class Chain(NamedTuple):
+    tiles: Array  # (tiles, items + terms, WIDTH) float32
+    coefficients: Array  # (items, terms): B
+    covariance: Array  # (items, items): Σ
+    precision: Array  # (items, items): Ω
+    metric: Array  # (items, items + terms, items + terms) float32: roots of inverse curvatures
+    step_size: Array  # (items,)
+
+
+def tiled(columns: Array, dtype: type) -> Array:
+    """(columns, respondents) to (columns, tiles, WIDTH)."""
+    padded = np.pad(columns.astype(dtype), ((0, 0), (0, -columns.shape[1] % WIDTH)))
+    return aligned(np.ascontiguousarray(padded).reshape(len(columns), -1, WIDTH))
+
+
+def residual_chunks(chain: Chain) -> Iterator[tuple[slice, Array]]:
+    """Runs of tiles, each as a float64 (items + terms, respondents): e above x."""
+    items = len(chain.coefficients)
+    for first in range(0, len(chain.tiles), _CHUNK_TILES):
+        tiles = slice(first, first + _CHUNK_TILES)
+        columns = chain.tiles[tiles].swapaxes(0, 1).astype(np.float64, order="C")
+        columns = columns.reshape(len(columns), -1)
+        columns[:items] -= np.dot(chain.coefficients, columns[items:])
+        yield tiles, columns

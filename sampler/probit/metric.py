@@ -1,0 +1,34 @@
+"""The collapsed move's metric: each item's posterior curvature, on standardised residuals."""
+
+import numpy as np
+
+from sampler.lanes import WIDTH
+from sampler.probit.chain import Chain, Model, residual_chunks
+from sampler.probit.likelihood import to_root_curvature
+from sampler.protocol import Array
+
+
+def measure_curvature(model: Model, chain: Chain) -> Array:
+    """(items, items + terms, items + terms): minus the Hessian of each item's log-posterior."""
+    items, terms = chain.coefficients.shape
+    scales = np.diag(chain.precision)[:, None] ** -0.5
+    positions = np.hstack([-scales * chain.precision, chain.coefficients / scales])
+    np.fill_diagonal(positions, 0)
+    curvature = np.zeros(chain.metric.shape)
+    curvature[:, :items, :items] = model.scale
+    curvature[:, items:, items:] = model.beta_precision * scales[:, None] ** 2
+    for tiles, columns in residual_chunks(chain):
+        for item, weights in enumerate((positions @ columns).astype(np.float32)):
+            to_root_curvature(weights.reshape(-1, WIDTH), model.signs[item, tiles])
+            weighted = columns * weights.astype(np.float64)
+            curvature[item] += weighted @ weighted.T
+    units = np.concatenate([np.diag(chain.covariance) ** -0.5, np.ones(terms)])
+    curvature *= np.outer(units, units)
+    return curvature
+
+
+def set_metric(chain: Chain, curvature: Array) -> None:
+    for item, matrix in enumerate(curvature.copy()):
+        matrix[item] = matrix[:, item] = 0
+        matrix[item, item] = 1
+        chain.metric[item] = np.linalg.inv(np.linalg.cholesky(matrix)).T

@@ -1,0 +1,79 @@
+"""One item as a probit regression on the other items' residuals and on the design.
+
+With s² = 1/Ω_jj, θ = −s·Ω_j and γ = b_j/s, the item is picked with probability Φ(θ·e + γ·x). Its
+row of B and of Σ map one to one onto (θ, γ, s), and the other items' distribution does not depend
+on them. A `position` is θ, with a zero in the item's own place, and then γ.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sampler.jit import inlined, kernel, vector_kernel
+from sampler.probit.chain import Chain, Model
+from sampler.protocol import Array
+
+
+class RowPrior(NamedTuple):
+    """The prior of an item's row given the rest. Its log-density in (θ, γ, log s) is
+
+    (terms − df)·log s − V_jj/2s² + θ·V_j/s − θᵀVθ/2 + s·γ·shift − s²·γᵀ·precision·γ/2.
+    """
+
+    item: int
+    df: float
+    scale: Array  # V
+    shift: Array
+    precision: Array
+
+
+@vector_kernel
+def dot(first: Array, second: Array) -> float:
+    """The sum of products over the length of `first`."""
+    total = 0.0
+    for index in range(len(first)):
+        total += first[index] * second[index]
+    return total
+
+
+@kernel
+def row_prior(model: Model, coefficients: Array, item: int) -> RowPrior:
+    shift = model.beta_shift[item].copy()
+    if model.beta_coupling.size:
+        for term in range(len(shift)):
+            for other in range(len(coefficients)):
+                shift[term] -= dot(model.beta_coupling[item, term, other], coefficients[other])
+    return RowPrior(item, model.df, model.scale, shift, model.beta_precision[item])
+
+
+@inlined
+def read_row(chain: Chain, item: int) -> tuple[Array, float]:
+    """The item's position and its residual scale s."""
+    items, terms = chain.coefficients.shape
+    scale = 1 / math.sqrt(chain.precision[item, item])
+    position = np.empty(items + terms)
+    for other in range(items):
+        position[other] = -scale * chain.precision[item, other]
+    position[item] = 0
+    for term in range(terms):
+        position[items + term] = chain.coefficients[item, term] / scale
+    return position, scale
+
+
+@inlined
+def write_row(chain: Chain, item: int, old: Array, position: Array, scale: float) -> None:
+    """Put a new position and scale into B, Ω and Σ, in place of the position `old`."""
+    precision, covariance = chain.precision, chain.covariance
+    items, terms = chain.coefficients.shape
+    for term in range(terms):
+        chain.coefficients[item, term] = scale * position[items + term]
+    for row in range(items):
+        gained, lost = position[row], old[row]
+        for column in range(items):
+            precision[row, column] += gained * position[column] - lost * old[column]
+    for other in range(items):
+        precision[item, other] = precision[other, item] = -position[other] / scale
+        covariance[item, other] = covariance[other, item] = scale * dot(covariance[other], position)
+    precision[item, item] = 1 / (scale * scale)
+    covariance[item, item] = scale * (scale + dot(covariance[item], position))

@@ -1,0 +1,103 @@
+"""A sweep: the collapsed, scale and latent moves for each item in turn."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sampler.jit import inlined, kernel
+from sampler.lanes import WIDTH
+from sampler.probit.chain import Chain, Model
+from sampler.probit.collapsed_move import Target, move_position
+from sampler.probit.latent_move import move_latents
+from sampler.probit.regression import read_row, row_prior, write_row
+from sampler.probit.scale_move import move_scale
+from sampler.protocol import Array
+
+
+class Pace(NamedTuple):
+    turn: float  # the trajectory's angle: π/2 gives an independent position, π its mirror image
+    noise: float  # in the latents' quantiles
+    learning_rate: float  # of the step sizes; 0 after warm-up
+    acceptance: float
+    most_steps: int
+
+
+@inlined
+def _units(chain: Chain, item: int) -> Array:
+    """The metric is for standardised residuals, so that it outlasts changes of their scales."""
+    units = np.ones(chain.tiles.shape[1])
+    for other in range(len(chain.covariance)):
+        units[other] = 1 / math.sqrt(chain.covariance[other, other])
+    units[item] = 0
+    return units
+
+
+@inlined
+def _trajectory(generator: np.random.Generator, step_size: float, pace: Pace) -> tuple[int, float]:
+    steps = min(math.ceil(pace.turn / step_size), pace.most_steps)
+    angle = min(step_size, pace.turn / steps)
+    return steps, angle * (0.9 + 0.2 * generator.random())
+
+
+@inlined
+def _move_item(
+    generator: np.random.Generator,
+    model: Model,
+    chain: Chain,
+    item: int,
+    pace: Pace,
+    fits: tuple[Array, Array],
+) -> None:
+    signs, prior = model.signs[item], row_prior(model, chain.coefficients, item)
+    old, old_scale = read_row(chain, item)
+    target = Target(chain.tiles, signs, chain.coefficients, prior, old_scale)
+    metric = chain.metric[item], _units(chain, item)
+    steps, angle = _trajectory(generator, chain.step_size[item], pace)
+    position, acceptance = move_position(generator, target, old, metric, steps, angle, fits)
+    if not generator.random() < acceptance:
+        position, fits = old, (fits[0], fits[0])
+    scale = move_scale(generator, prior, position, old_scale)
+    move_latents(generator, chain.tiles, item, signs, fits, (old_scale, scale), pace.noise)
+    for padding in range((model.respondents - 1) % WIDTH + 1, WIDTH):
+        chain.tiles[-1, item, padding] = 0
+    write_row(chain, item, old, position, scale)
+    step_size = chain.step_size[item] * math.exp(
+        pace.learning_rate * (acceptance - pace.acceptance)
+    )
+    chain.step_size[item] = min(step_size, 2.5)
+
+
+@inlined
+def _record(chain: Chain, to_user_units: Array, draw: Array) -> None:
+    """The identified parameters, in the order of `Layout`."""
+    items, terms = chain.coefficients.shape
+    pair = items * terms
+    for item in range(items):
+        variance = chain.covariance[item, item]
+        for term in range(terms):
+            coefficient = 0.0
+            for inner in range(terms):
+                coefficient += chain.coefficients[item, inner] * to_user_units[inner, term]
+            draw[item * terms + term] = coefficient / math.sqrt(variance)
+        for other in range(item + 1, items):
+            draw[pair] = chain.covariance[item, other] / math.sqrt(
+                variance * chain.covariance[other, other]
+            )
+            pair += 1
+
+
+@kernel
+def sweep(
+    generator: np.random.Generator,
+    model: Model,
+    chain: Chain,
+    pace: Pace,
+    fits: tuple[Array, Array],
+    draws: Array,
+) -> None:
+    """Make one sweep for each row of `draws`. `fits` is room for two (tiles, 2, WIDTH) arrays."""
+    for index in range(len(draws)):
+        for item in range(len(chain.coefficients)):
+            _move_item(generator, model, chain, item, pace, fits)
+        _record(chain, model.to_user_units, draws[index])
