@@ -68,7 +68,7 @@ def correlation_matrix_table(
 def _square(
     names: Sequence[str], first: pd.Series, second: pd.Series, values: pd.Series, diagonal: Any
 ) -> pd.DataFrame:
-    index = pd.Index(names, dtype="str")
+    index = pd.Index(list(names), dtype="str")
     rows, columns = index.get_indexer(pd.Index(first)), index.get_indexer(pd.Index(second))
     matrix = np.full((len(index), len(index)), np.nan)
     matrix[rows, columns] = matrix[columns, rows] = values.to_numpy(float, na_value=np.nan)

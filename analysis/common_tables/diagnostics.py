@@ -47,7 +47,8 @@ def diagnostics(fit: Fit[Any], _: Options) -> pd.DataFrame:
 
 
 def _farthest_from_zero(scores: Array) -> Array:
-    lowest, highest = np.fmin.reduce(scores), np.fmax.reduce(scores)
+    lowest: Array = np.fmin.reduce(scores)
+    highest: Array = np.fmax.reduce(scores)
     return np.where(-lowest > highest, lowest, highest)
 
 

@@ -13,8 +13,9 @@ def autocovariance(series: Array) -> Array:
     padded = fft.next_fast_len(2 * length, real=True)
     shifted = series - series[..., :1]  # so that a constant centres to exactly zero
     spectrum = fft.rfft(shifted - shifted.mean(axis=-1, keepdims=True), padded)
-    sums: Array = fft.irfft(spectrum.real**2 + spectrum.imag**2, padded)[..., :length]
-    return sums / length
+    sums = fft.irfft(spectrum.real**2 + spectrum.imag**2, padded)
+    covariances: Array = sums[..., :length] / length
+    return covariances
 
 
 def autocorrelation(draws: Draws) -> Array:

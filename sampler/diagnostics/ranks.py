@@ -18,10 +18,11 @@ def sort_with_order(rows: Array) -> tuple[Array, Array]:
     `argsort`. The rare row whose values differ only in the bits given up is sorted again.
     """
     position_mask = (1 << rows.shape[1].bit_length()) - 1
-    order, ordered = np.empty(rows.shape, np.int64), np.empty(rows.shape)
-    _pack(rows.view(np.int64), position_mask, order)
-    order.sort()
-    _unpack(rows, position_mask, order, ordered)
+    keys = np.empty(rows.shape, np.int64)
+    _pack(rows.view(np.int64), position_mask, keys)
+    keys.sort()
+    order, ordered = np.empty(rows.shape, np.uint32), np.empty(rows.shape)
+    _unpack(rows, position_mask, keys, order, ordered)
     for row in np.flatnonzero((ordered[:, 1:] < ordered[:, :-1]).any(axis=1)):
         order[row] = np.argsort(rows[row])
         ordered[row] = rows[row, order[row]]
@@ -37,9 +38,13 @@ def normal_scores(ordered: Array, order: Array) -> Array:
 
 def fold(ordered: Array, order: Array) -> tuple[Array, Array]:
     """What `sort_with_order` would give for each value's distance from its row's median."""
-    distances, folded_order = np.empty_like(ordered), np.empty_like(order)
-    _merge_inwards(ordered, order, distances, folded_order)
-    return distances, folded_order
+    count = ordered.shape[1]
+    distances = ordered - (ordered[:, (count - 1) // 2, None] + ordered[:, count // 2, None]) / 2
+    # Floats with no sign compare as their bits do, and integers compare sooner.
+    bits = np.abs(distances, out=distances).view(np.int64)
+    merged, merged_order = np.empty_like(bits), np.empty_like(order)
+    _merge_inwards(bits, order, merged, merged_order)
+    return merged.view(np.float64), merged_order
 
 
 @functools.lru_cache(maxsize=2)
@@ -59,11 +64,11 @@ def _pack(bits: Array, position_mask: int, keys: Array) -> None:
 
 
 @kernel
-def _unpack(rows: Array, position_mask: int, keys: Array, ordered: Array) -> None:
+def _unpack(rows: Array, position_mask: int, keys: Array, order: Array, ordered: Array) -> None:
     for row in range(rows.shape[0]):
         for rank in range(rows.shape[1]):
-            position = keys[row, rank] & position_mask
-            keys[row, rank] = position
+            position = np.uint32(keys[row, rank] & position_mask)
+            order[row, rank] = position
             ordered[row, rank] = rows[row, position]
 
 
@@ -71,29 +76,32 @@ def _unpack(rows: Array, position_mask: int, keys: Array, ordered: Array) -> Non
 def _scatter_scores(ordered: Array, order: Array, table: Array, scores: Array) -> None:
     rows, count = ordered.shape
     for row in range(rows):
-        first = 0
-        for last in range(count):
-            if last + 1 < count and ordered[row, last + 1] == ordered[row, last]:
-                continue
-            score = table[first + last]
-            scores[row, order[row, last]] = score
-            while first < last:
-                scores[row, order[row, first]] = score
-                first += 1
-            first = last + 1
+        values, positions, scattered = ordered[row], order[row], scores[row]
+        for rank in range(count):
+            scattered[positions[rank]] = table[2 * rank]
+        first = last = -1
+        for rank in range(count - 1):
+            if values[rank] == values[rank + 1] and rank > last:
+                first, last = rank, rank + 1
+                while last + 1 < count and values[last + 1] == values[first]:
+                    last += 1
+                for tied in range(first, last + 1):
+                    scattered[positions[tied]] = table[first + last]
 
 
 @kernel
-def _merge_inwards(ordered: Array, order: Array, distances: Array, folded_order: Array) -> None:
-    """The farthest value left is always at one end. No branch: which end is unpredictable."""
-    rows, count = ordered.shape
+def _merge_inwards(distances: Array, order: Array, merged: Array, merged_order: Array) -> None:
+    """Sort rows that fall and then rise: the largest value left is always at one end.
+
+    Which end is unpredictable, so there is no branch. Unsigned positions need no test for wrapping.
+    """
+    rows, count = distances.shape
     for row in range(rows):
-        median = (ordered[row, (count - 1) // 2] + ordered[row, count // 2]) / 2
-        low, high = 0, count - 1
+        low, high = np.uint64(0), np.uint64(count - 1)
         for rank in range(count - 1, -1, -1):
-            below, above = median - ordered[row, low], ordered[row, high] - median
-            is_low = below > above
-            distances[row, rank] = below if is_low else above
-            folded_order[row, rank] = order[row, high + is_low * (low - high)]
+            is_low = np.uint64(distances[row, low] > distances[row, high])
+            taken = high - is_low * (high - low)
+            merged[row, np.uint64(rank)] = distances[row, taken]
+            merged_order[row, np.uint64(rank)] = order[row, taken]
             low += is_low
-            high += is_low - 1
+            high += is_low - np.uint64(1)

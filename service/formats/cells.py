@@ -1,6 +1,6 @@
 """A frame's cells as the writers take them: Python values, or Arrow columns.
 
-Either way a float32 is widened exactly, not shortened to its digits, so every format agrees.
+A float32 is kept or widened exactly, never shortened to its digits, so that all formats agree.
 """
 
 from collections.abc import Iterable, Iterator
@@ -26,14 +26,14 @@ def python_rows(frames: Iterable[pd.DataFrame]) -> Iterator[tuple[list[str], lis
         yield frame.columns.tolist(), np.where(frame.isna(), np.array(None), cells).tolist()
 
 
-def arrow_table(frame: pd.DataFrame, float_type: type[np.floating[Any]] | None = None) -> pa.Table:
-    """Numbers that are not finite become null. Floats keep their type unless one is given."""
+def arrow_table(frame: pd.DataFrame) -> pa.Table:
+    """Numbers that are not finite become null."""
     columns: dict[int, pa.Array] = {}
     dtypes = frame.dtypes.to_numpy()
     for dtype in map(np.dtype, ["float32", "float64"]):
         positions = np.flatnonzero(dtypes == dtype)
         # All at once: draws can have thousands of columns, and pandas is slow to hand over each.
-        flat = frame.iloc[:, positions].to_numpy(float_type or dtype).ravel(order="F")
+        flat = frame.iloc[:, positions].to_numpy(dtype).ravel(order="F")
         values = pa.array(flat, mask=~np.isfinite(flat))
         for index, position in enumerate(positions.tolist()):
             columns[position] = values.slice(index * len(frame), len(frame))

@@ -35,8 +35,8 @@ def read(name, *frames):
     if name == "csv":
         return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
     if name == "xlsx":
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-        return workbook.get_sheet_by_index(0).to_python()
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        return workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
     if name == "json":
         records = json.loads(content, parse_constant=pytest.fail)
     else:
@@ -113,6 +113,15 @@ def test_a_long_frame_loses_no_row_between_its_slices(name):
     assert np.array_equal(reader(io.BytesIO(written(name, frame))), frame)
 
 
+@pytest.mark.parametrize("rows", [0, 21])
+def test_wide_frames_become_one_parquet_row_group(rows):
+    frame = pd.DataFrame(np.random.default_rng(0).random((rows, 150), np.float32)).add_prefix("x")
+    frame = frame.mask(frame < 0.1).assign(draw=np.arange(rows), item=pd.array(["a"] * rows, "str"))
+    content = io.BytesIO(written("parquet", frame[:5], frame[5:6], frame[6:]))
+    assert parquet.read_metadata(content).num_row_groups == 1
+    pd.testing.assert_frame_equal(pd.read_parquet(content), frame, check_exact=True)
+
+
 def test_an_empty_table_keeps_its_header():
     frame = pd.DataFrame(columns=["item", "mean"])
     assert written("json", frame) == b"[]"
@@ -123,7 +132,7 @@ def test_an_empty_table_keeps_its_header():
 @pytest.mark.parametrize("name", ["json", "csv"])
 def test_text_is_sent_before_the_last_frame_is_made(name):
     frames = iter([pd.DataFrame({"x": [1.5]})] * 3)
-    assert b"1.5" in next(FORMATS[name].write(frames))
+    assert any(b"1.5" in chunk for chunk in FORMATS[name].write(frames))
     assert len(list(frames)) == 2
 
 
