@@ -1,0 +1,83 @@
+"""What several of a probit's results share."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from analysis.errors import InputError, listed
+from analysis.memo import once_per_fit
+from analysis.probit.problem import ProbitProblem
+from analysis.problem import Fit
+from sampler.probit.components import Components, principal_components
+from sampler.probit.pairs import count_pairs, pearson, tetrachoric
+from sampler.probit.posterior import MISSING
+from sampler.protocol import Array
+
+ProbitFit: TypeAlias = Fit[ProbitProblem]
+
+
+class Pairwise(NamedTuple):
+    """Each pair's statistics, from the respondents who answered both of its items."""
+
+    pearson: Array
+    tetrachoric: Array
+    n_both: Array
+
+
+@once_per_fit
+def mean_draw(fit: ProbitFit) -> Array:
+    mean: Array = fit.pooled.mean(axis=0, dtype=float)
+    return mean
+
+
+@once_per_fit
+def pairwise(fit: ProbitFit) -> Pairwise:
+    counts = count_pairs(fit.problem.answers)
+    return Pairwise(pearson(counts), tetrachoric(counts), counts.both.astype(int))
+
+
+@once_per_fit
+def pick_counts(fit: ProbitFit) -> Array:
+    """How many respondents picked each fitted item."""
+    return np.count_nonzero(fit.problem.answers == 1, axis=0)
+
+
+@once_per_fit
+def observed_rates(fit: ProbitFit) -> Array:
+    rates: Array = pick_counts(fit) / np.count_nonzero(fit.problem.answers != MISSING, axis=0)
+    return rates
+
+
+@once_per_fit
+def mean_components(fit: ProbitFit) -> Components:
+    return principal_components(fit.problem.layout.matrices(mean_draw(fit)))
+
+
+@once_per_fit
+def population(fit: ProbitFit) -> Array:
+    """The covariates to average over: one row if all are alike, else up to 2¹⁷ respondents'.
+
+    They are sorted along the direction in which the latent means differ most, so that evenly
+    spaced rows are a stratified sample.
+    """
+    covariates = fit.problem.covariates
+    if fit.problem.design is None:
+        return covariates[:1]
+    count = min(len(covariates), 2**17)
+    rows = covariates[np.random.default_rng(0).choice(len(covariates), count, replace=False)]
+    coefficients, centred = fit.problem.layout.coefficients(mean_draw(fit)), rows - rows.mean(axis=0)
+    spread = coefficients @ (centred.T @ centred) @ coefficients.T
+    direction = coefficients.T @ np.linalg.eigh(spread).eigenvectors[:, -1]
+    return rows[np.argsort(centred @ direction, kind="stable")]
+
+
+def check_items(problem: ProbitProblem, field: str, names: list[str]) -> None:
+    if unknown := [name for name in dict.fromkeys(names) if name not in problem.answered]:
+        raise InputError(
+            f"`{field}` names {listed(unknown)}, which the model does not have. "
+            f"Its items are {listed(problem.all_items, most=50)}."
+        )
+
+
+def names_at(names: list[str], positions: Array) -> Array:
+    return np.array(names, dtype=object)[positions]

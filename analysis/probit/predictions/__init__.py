@@ -1,0 +1,1 @@
+"""What a probit says about new rows."""

@@ -1,0 +1,38 @@
+"""Answers drawn from the model."""
+
+import numpy as np
+
+from sampler.probit.layout import Layout
+from sampler.probit.subsets import evenly_spaced
+from sampler.protocol import Array, Draws
+
+# Rounded to float32, a draw with correlations near ±1 can fall just short of positive definite.
+_RIDGE_PER_ITEM = 1e-7
+_POPULATION = 2**16
+_POPULATION_DRAWS = 64
+
+
+def latent_factor(layout: Layout, draws: Draws) -> Array:
+    """(..., parameters) to the correlation matrices' lower Cholesky factors, in float32."""
+    ridge = _RIDGE_PER_ITEM * layout.items * np.eye(layout.items)
+    return np.linalg.cholesky(layout.matrices(draws) + ridge).astype(np.float32)
+
+
+def simulate_answers(
+    layout: Layout, draws: Draws, covariates: Array, generator: np.random.Generator
+) -> Array:
+    """Each draw's answers for each row of `covariates`: (draws, items, rows), boolean."""
+    shape = len(draws), layout.items, len(covariates)
+    noise = latent_factor(layout, draws) @ generator.standard_normal(shape, np.float32)
+    return noise > -(layout.coefficients(draws) @ covariates.T)
+
+
+def simulate_population(layout: Layout, draws: Draws, covariates: Array) -> Array:
+    """The answers of 2¹⁶ respondents, spread evenly over the rows and draws: (items, 2¹⁶)."""
+    dealt = evenly_spaced(covariates, _POPULATION).reshape(-1, _POPULATION_DRAWS, layout.terms)
+    subset, generator = evenly_spaced(draws, _POPULATION_DRAWS), np.random.default_rng(0)
+    parts = [
+        simulate_answers(layout, draw[None], dealt[:, index], generator)[0]
+        for index, draw in enumerate(subset)
+    ]
+    return np.hstack(parts)
