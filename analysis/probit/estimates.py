@@ -65,7 +65,10 @@ def population(fit: ProbitFit) -> Array:
         return covariates[:1]
     count = min(len(covariates), 2**17)
     rows = covariates[np.random.default_rng(0).choice(len(covariates), count, replace=False)]
-    coefficients, centred = fit.problem.layout.coefficients(mean_draw(fit)), rows - rows.mean(axis=0)
+    coefficients, centred = (
+        fit.problem.layout.coefficients(mean_draw(fit)),
+        rows - rows.mean(axis=0),
+    )
     spread = coefficients @ (centred.T @ centred) @ coefficients.T
     direction = coefficients.T @ np.linalg.eigh(spread).eigenvectors[:, -1]
     return rows[np.argsort(centred @ direction, kind="stable")]

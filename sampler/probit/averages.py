@@ -60,7 +60,10 @@ def average_effect(
         return changed.T
 
     def effects(coefficients: Array, rows: Array) -> Array:
-        before, after = counterfactual(rows, contrast.baseline), counterfactual(rows, contrast.raised)
+        before, after = (
+            counterfactual(rows, contrast.baseline),
+            counterfactual(rows, contrast.raised),
+        )
         if contrast.is_discrete:
             return _cdf(coefficients @ after) - _cdf(coefficients @ before)
         density = PEAK_DENSITY * np.exp(np.square(coefficients @ covariates[rows].T) / -2)

@@ -62,7 +62,9 @@ def _greedy_with_swaps(missed: Array, size: int, count: int) -> Array:
     while True:
         leader = best[0]
         shrunk = np.array([np.delete(leader, position) for position in range(size)])
-        best = _best(missed, np.unique(np.vstack([best, _grown(shrunk, len(missed))]), axis=0), count)
+        best = _best(
+            missed, np.unique(np.vstack([best, _grown(shrunk, len(missed))]), axis=0), count
+        )
         if np.array_equal(best[0], leader):
             return best
 

@@ -35,7 +35,9 @@ def work(effort: Effort, known: Array, wanted: Array | int) -> float:
     per_point = 3 * known + (wanted - known) + products / 16
     per_draw = 12 * wanted + products * (3 + known / 3) / 16
     points = (effort.draws + WIDTH) * effort.points + effort.anchor_points
-    return float(np.sum(effort.draws * per_draw + np.where(known, points, effort.draws) * per_point))
+    return float(
+        np.sum(effort.draws * per_draw + np.where(known, points, effort.draws) * per_point)
+    )
 
 
 def choose_effort(layout: Layout, known: Array, wanted: Array | int) -> Effort:

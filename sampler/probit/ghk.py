@@ -111,6 +111,8 @@ def _truncated(margin: Lanes, uniform: Lanes) -> tuple[Lanes, Lanes]:
     scaled = scaled_tail(abs(margin))
     tail, is_unlikely = bell(margin) * scaled, margin < 0
     chance = where(is_unlikely, tail, 1 - tail)
-    log_chance = log(where(is_unlikely, scaled, chance)) - where(is_unlikely, margin * margin, 0) * 0.5
+    log_chance = (
+        log(where(is_unlikely, scaled, chance)) - where(is_unlikely, margin * margin, 0) * 0.5
+    )
     # Where the chance underflows, the bound itself is within a tenth of any such draw.
     return log_chance, -at_most(quantile(uniform * chance), margin)

@@ -114,5 +114,4 @@ CHECKS = Table(
     row=CheckRow,
     compute=checks,
     options=LevelOptions,
-    stored=True,  # the review has already done the work
 )
