@@ -8,19 +8,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell
-from analysis.reading.markers import BLANK_MARKERS
+from analysis.reading.markers import BLANK_MARKERS, NO_WORDS, YES_WORDS
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
 STRAY = -2  # neither yes, no nor blank
 
-_YES = "yes|y|true|t|checked|selected|ticked|x|✓|✔|☑|☒|✅|ja|wahr|oui|vrai|sí|si|sì|verdadero|sim"
-_NO = "no|n|false|f|unchecked|not checked|unselected|not selected|unticked|not ticked|☐"
-_NO += "|nein|falsch|nee|nej|non|faux|falso|não"
 _WORDS = (
-    dict.fromkeys(_YES.split("|"), 1)
-    | dict.fromkeys(_NO.split("|"), 0)
-    | dict.fromkeys(BLANK_MARKERS, MISSING)
+    dict.fromkeys(YES_WORDS, 1) | dict.fromkeys(NO_WORDS, 0) | dict.fromkeys(BLANK_MARKERS, MISSING)
 )
 _ZERO_OR_ONE = re.compile(r"([01])([.,]0*)?")
 

@@ -1,0 +1,179 @@
+"""Give columns their types. Every format ends here, so all read the same cells the same way."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.errors import InputError, cell, listed
+from analysis.problem import Note
+from analysis.reading.dataset import Cells, Dataset, as_frame
+from analysis.reading.markers import BLANK_MARKERS
+from analysis.reading.numbers import Readings, compact, matches, respell
+from sampler.protocol import Array
+
+_SAMPLE = 1000
+_ADVICE = {
+    "stray_text": "Text among numbers, so the column is read as text: {}.",
+    "number_format": "Read without thousands separators or currency signs, and 5% as 0.05: {}.",
+    "blank_markers": "Kept as text, though it may mean a missing value (if so, clear it): {}.",
+}
+
+
+class Decimal(NamedTuple):
+    """What is known about the decimal mark before the text columns are looked at."""
+
+    given: str | None = None  # by the user
+    seen: str | None = None  # in columns that are numbers already
+    is_point_usual: bool = True  # whether 1.234 may be taken at face value in this format
+
+
+def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text without outer spaces, and null where nothing is left."""
+    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def require_unique(names: list[str]) -> None:
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    if repeated:
+        raise InputError(
+            f"Duplicate column names: {listed(repeated)}. Give each column a name of its own."
+        )
+
+
+def build_dataset(
+    columns: dict[str, Cells], rows: int, decimal: Decimal, notes: list[Note]
+) -> Dataset:
+    """Text must be `trimmed`. Takes `columns` over, and replaces them one by one to save memory."""
+    texts = {
+        name: _Text(name, cells)
+        for name, cells in columns.items()
+        if isinstance(cells, pa.ChunkedArray)
+    }
+    seen = {text.readings.decimal for text in texts.values() if text.is_numeric} | {decimal.seen}
+    seen.discard(None)
+    decimal = decimal._replace(seen=seen.pop() if len(seen) == 1 else None)
+
+    findings: dict[str, list[str]] = {code: [] for code in _ADVICE}
+    for name in columns:
+        cells = texts.pop(name).typed(decimal, findings) if name in texts else columns[name]
+        columns[name] = compact(cells) if isinstance(cells, np.ndarray) else cells
+    found = [
+        Note(code=code, message=_ADVICE[code].format(_some(where)))
+        for code, where in findings.items()
+        if where
+    ]
+    return Dataset(as_frame(columns, rows), [*notes, *found])
+
+
+def _some(places: list[str]) -> str:
+    return "; ".join(places[:5]) + (f"; and {len(places) - 5:,} more" if len(places) > 5 else "")
+
+
+@dataclass
+class _Text:
+    """A column of text. Each different text is looked at once."""
+
+    name: str
+    cells: pa.ChunkedArray
+
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.cells.fill_null("").combine_chunks().dictionary_encode()
+
+    @property
+    def _distinct(self) -> pa.Array:
+        return self._encoded.dictionary
+
+    @property
+    def _positions(self) -> Array:
+        positions: Array = self._encoded.indices.to_numpy()
+        return positions
+
+    @cached_property
+    def _is_blank(self) -> Array:
+        return _is_among(self._distinct, BLANK_MARKERS)
+
+    @cached_property
+    def readings(self) -> Readings:
+        return Readings.of(self._distinct)
+
+    @cached_property
+    def _is_prose(self) -> bool:
+        """Whether a sample shows many different words, which spares a look at all the others."""
+        sample = self.cells.slice(0, _SAMPLE).drop_null().unique()
+        return len(sample) > _SAMPLE / 10 and not np.any(Readings.of(sample))
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most cells that hold anything are numbers."""
+        if self._is_prose:
+            return False
+        is_number = self.readings.with_point | self.readings.with_comma
+        is_other = ~is_number & ~self._is_blank
+        if matches(self._distinct, r"^\d{1,2}(,\d{1,2}){2,}$").any():
+            return False  # codes joined by commas, among which 1,3 is no decimal
+        return bool(is_number[self._positions].sum() >= is_other[self._positions].sum())
+
+    def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
+        if self._is_prose:
+            return self.cells
+        if self.is_numeric:
+            return self._numbers(decimal.given or self._decimal(decimal), findings)
+        is_true, is_false = (_is_among(self._distinct, {word}) for word in ("true", "false"))
+        if (is_true | is_false | self._is_blank).all():
+            flags = np.where(self._is_blank, np.nan, is_true) if self._is_blank.any() else is_true
+            return flags[self._positions]
+        is_marker = _is_among(self._distinct, BLANK_MARKERS - {""})
+        if is_marker.any():
+            findings["blank_markers"].append(self._first(is_marker))
+        return self.cells
+
+    def _decimal(self, decimal: Decimal) -> str:
+        """The column's own numbers decide, then the other columns', and then only the user."""
+        if known := self.readings.decimal or decimal.seen:
+            return known
+        suspects = "," if decimal.is_point_usual else "[.,]"
+        is_ambiguous = matches(self._distinct, suspects) & np.all(self.readings, axis=0)
+        if is_ambiguous.any():
+            raise InputError(
+                f"{self._first(is_ambiguous)} reads two ways: with a decimal mark, or with a "
+                "thousands separator. Set the upload's option `decimal` to '.' or ',', "
+                "or write the numbers plainly."
+            )
+        return "."
+
+    def _numbers(self, decimal: str, findings: dict[str, list[str]]) -> Cells:
+        is_number = self.readings.under(decimal)
+        plain = pc.if_else(is_number, respell(self._distinct, decimal), self._distinct)
+        plain = pc.if_else(self._is_blank, None, plain)
+        is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]")
+        if is_dressed.any():
+            findings["number_format"].append(self._first(is_dressed))
+        is_stray = ~is_number & ~self._is_blank
+        if is_stray.any():
+            findings["stray_text"].append(self._first(is_stray))
+        if is_stray.any() or self._is_long_id():
+            return pa.chunked_array([plain.take(self._positions)])
+        values: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return values[self._positions]
+
+    def _is_long_id(self) -> bool:
+        """Whole numbers too long for a float stay text, or different ids would become equal."""
+        is_whole = matches(self._distinct, r"^\d+$") | self._is_blank
+        return bool(is_whole.all() and matches(self._distinct, r"^\d{16,}$").any())
+
+    def _first(self, is_meant: Array) -> str:
+        position = int(np.argmax(is_meant[self._positions]))
+        return f"{self.cells[position].as_py()[:60]!r} in {cell(self.name, position)}"
+
+
+def _is_among(texts: pa.Array, words: frozenset[str] | set[str]) -> Array:
+    among = pc.is_in(pc.utf8_lower(texts), pa.array(words, pa.large_string()))
+    found: Array = among.to_numpy(zero_copy_only=False)
+    return found

@@ -1,0 +1,118 @@
+"""CSV and its relatives."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from analysis.errors import InputError, cell
+from analysis.limits import MIB, Limits
+from analysis.problem import Note
+from analysis.reading.body import Body
+from analysis.reading.columns import Decimal, build_dataset, require_unique
+from analysis.reading.dataset import Cells, Dataset
+from analysis.reading.head import Head, body_sample, plain_columns, read_head, seen_decimal
+from analysis.reading.header import Header, Row, find_header, usual_width
+from analysis.reading.margins import trim_margins
+from analysis.reading.options import ReadOptions
+from analysis.reading.size import check_size
+
+
+def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Dataset:
+    head = read_head(path, encoding, options.delimiter, options.header_row or 0)
+    check_size(0, max(map(len, head.rows)), limits)
+    header = _fit_to_rows(find_header(head.rows, options.header_row), head)
+    require_unique([name for name in header.names if name])
+    if len(head.rows) == header.body:
+        raise _no_rows()
+
+    body = Body(path, encoding, head.delimiter, head.lines_before[header.body], len(header.names))
+    sample = body_sample(head, header.body, body.width)
+    decimal = Decimal(options.decimal, seen_decimal(sample), _is_point_usual(head, sample))
+    cells, footer = _read_body(body, sample, decimal, limits)
+    if len(cells[0]) == 0:
+        raise _no_rows()
+    columns, notes = trim_margins(header, cells, footer)
+    del cells
+    _refuse_open_quotes(columns, body)
+    rows = len(next(iter(columns.values())))
+    dataset = build_dataset(columns, rows, decimal, [*header.notes, *notes])
+    dataset.notes.extend(_total_notes(dataset))
+    return dataset
+
+
+def _no_rows() -> InputError:
+    return InputError("The file has a header but no data rows. Check the export.")
+
+
+def _fit_to_rows(header: Header, head: Head) -> Header:
+    """Allow for a delimiter at the ends of lines, and for R's row names, which have no header."""
+    rows = [row for row in head.rows[header.body :] if any(row)]
+    width = usual_width(rows) if rows else len(header.names)
+    rows = [row for row in rows if len(row) == width]
+    names, lacking = header.names, width - len(header.names)
+    if lacking == 1 and len(rows) > 1 and all(row[0] == str(n) for n, row in enumerate(rows, 1)):
+        names = ["", *names] if any(row[-1] for row in rows) else names
+    if not any(names[width:]) and not any(any(row[len(names) :]) for row in rows):
+        names = (names + [""] * lacking)[:width]
+    return header._replace(names=names, kinds=(header.kinds + ["blank"] * len(names))[: len(names)])
+
+
+def _is_point_usual(head: Head, sample: list[set[str]]) -> bool:
+    """Whether 1.234 needs no further proof. Semicolons go with decimal commas; tabs with either.
+
+    Thousands are then told by 987 beside 1.234: a fixed three decimals would give 987.000.
+    """
+    if head.delimiter in ",;":
+        return head.delimiter == ","
+    return not any(
+        any(map(str.isdigit, texts)) and any(re.fullmatch(r"\d+\.\d{3}", text) for text in texts)
+        for texts in sample
+    )
+
+
+def _read_body(
+    body: Body, sample: list[set[str]], decimal: Decimal, limits: Limits
+) -> tuple[list[Cells], list[Row]]:
+    """Columns that start with plain numbers are parsed as they stream by, if they keep it up."""
+    mark = decimal.given or decimal.seen or ("." if body.delimiter == "," else None)
+    try:
+        try:
+            return body.read(plain_columns(sample, mark), mark, limits)
+        except pa.ArrowInvalid:
+            return body.read([False] * body.width, mark, limits)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"The file cannot be read as a table ({error}). Look for a quote that is never "
+            "closed, or set the option `encoding` or `delimiter`."
+        ) from None
+
+
+def _refuse_open_quotes(columns: dict[str, Cells], body: Body) -> None:
+    """A stray quote in the last column swallows whole rows without making any row ragged."""
+    name, cells = next(reversed(columns.items()))
+    last = cells[-1].as_py() if isinstance(cells, pa.ChunkedArray) else None
+    if not re.search("[\r\n]", last or ""):
+        return
+    with body.path.open(encoding=body.encoding, newline="") as file:
+        quotes = sum(block.count('"') for block in iter(lambda: file.read(MIB), ""))
+    if quotes % 2:
+        raise InputError(
+            f"A quote in {cell(name, len(cells) - 1)} is never closed, and takes in all the rows "
+            'after it. Remove it, or write it twice ("") inside a quoted cell.'
+        )
+
+
+def _total_notes(dataset: Dataset) -> list[Note]:
+    """A last row of sums with no label cannot be told from data for certain, so it stays."""
+    sums = 0
+    for _, cells in dataset.frame.items():
+        values = cells.to_numpy() if cells.dtype.kind in "if" else None
+        if values is not None and len(values) > 5 and np.isfinite(values[-1]):
+            with np.errstate(all="ignore"):
+                if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
+                    return []
+            sums += abs(float(values[-1])) > 1
+    message = "The last row equals the sum of the others. If it is a total, remove it."
+    return [Note(code="total_row", message=message)] if sums else []

@@ -1,0 +1,158 @@
+"""Find the row of column names among a table's first rows."""
+
+from collections import Counter
+from typing import Literal, NamedTuple, TypeAlias
+
+from analysis.errors import InputError
+from analysis.problem import Note
+from analysis.reading.markers import BLANK_MARKERS, NO_WORDS, YES_WORDS
+from analysis.reading.numbers import decimal_marks
+
+Row: TypeAlias = list[str]  # without spaces around the cells
+Kind: TypeAlias = Literal["blank", "number", "answer", "text"]
+
+_MOST_TITLE_ROWS = 50
+_BODY_ROWS = 30
+
+
+class Header(NamedTuple):
+    names: Row  # empty where a column has no name
+    body: int  # the position of the first row after it
+    kinds: list[Kind]  # what each column mostly holds
+    notes: list[Note]
+
+
+def kind_of(text: str) -> Kind:
+    word = text.lower()
+    if word in BLANK_MARKERS:
+        return "blank"
+    if word in YES_WORDS or word in NO_WORDS:
+        return "answer"
+    return "number" if text.isdigit() or decimal_marks(text) else "text"
+
+
+def quoted(row: Row) -> str:
+    text = ", ".join(filter(None, row))
+    return repr(text if len(text) <= 60 else f"{text[:60]}…")
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells in a row. Lone cells, such as titles, don't count."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths, key=lambda width: widths[width] * width, default=1)
+
+
+class _Shape:
+    """What the table's columns hold, going by the last of the rows at hand."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.width = usual_width(rows)
+        full = [row for row in rows if len(row) == self.width and any(row)]
+        columns = list(zip(*(full[1:] or full)[-_BODY_ROWS:], strict=True))
+        self.kinds = [_usual_kind(column) for column in columns] or ["blank"] * self.width
+        self.used = sum(map(any, columns))
+
+    def is_wide(self, row: Row) -> bool:
+        """Whether a row has names enough for a header, in which a few may be lacking."""
+        filled = sum(map(bool, row))
+        is_beside_id = self.used == 2 and len(row) == 2 and bool(row[1])
+        return filled > self.used / 2 or is_beside_id
+
+    def compare(self, row: Row) -> tuple[int, int]:
+        """Above columns of numbers or answers: how many cells are like them, and how many not."""
+        alike = [
+            kind == usual
+            for kind, usual in zip(map(kind_of, row), self.kinds, strict=False)
+            if usual in ("number", "answer") and kind != "blank"
+        ]
+        return sum(alike), len(alike) - sum(alike)
+
+    def is_data(self, row: Row) -> bool:
+        like, unlike = self.compare(row)
+        return like > 0 and unlike == 0
+
+    def is_labels(self, row: Row) -> bool:
+        like, unlike = self.compare(row)
+        is_answers = all(kind_of(text) != "text" for text in row) and len(set(row)) < len(row)
+        return like == 0 and unlike > 1 and self.is_wide(row) and not is_answers
+
+
+def _usual_kind(cells: tuple[str, ...]) -> Kind:
+    kinds: Counter[Kind] = Counter()
+    for text, times in Counter(reversed(cells)).items():
+        kinds[kind_of(text)] += times
+    del kinds["blank"]
+    return kinds.most_common(1)[0][0] if kinds else "blank"
+
+
+def find_header(rows: list[Row], header_row: int | None) -> Header:
+    shape = _Shape(rows[max((header_row or 0) - 1, 0) :])
+    if header_row == 0:
+        return _no_header(rows, shape)
+    position = _search(rows, shape) if header_row is None else header_row - 1
+    if position >= len(rows) or not any(rows[position]):
+        raise InputError(f"Row {position + 1} is empty. Set `header_row` to the row of names.")
+
+    notes = []
+    if titles := [row for row in rows[:position] if any(row)]:
+        message = (
+            f"Took the column names from row {position + 1}, and left out what is above it, "
+            f"from {quoted(titles[0])} on. The option `header_row` chooses another row."
+        )
+        notes.append(Note(code="title_rows", message=message))
+    body = position + 1
+    while body < min(len(rows) - 1, position + 3) and _is_description(rows[body], shape):
+        message = f"Left out row {body + 1}, which describes the columns: {quoted(rows[body])}."
+        notes.append(Note(code="label_rows", message=message))
+        body += 1
+    return Header(_names(rows, position), body, shape.kinds, notes)
+
+
+def _is_description(row: Row, shape: _Shape) -> bool:
+    return shape.is_labels(row) and "text" in map(kind_of, row)
+
+
+def _search(rows: list[Row], shape: _Shape) -> int:
+    """Titles are narrower than the table, or else an empty row sets them apart."""
+    wide = [at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if shape.is_wide(row)]
+    first_filled = next(at for at, row in enumerate(rows) if any(row))
+    first = wide[0] if wide else first_filled
+    if shape.is_data(rows[first]) and len(rows) > first + 1:
+        if first > first_filled and len(rows[first - 1]) > 1 and all(rows[first - 1]):
+            return first - 1  # a header that is too short, which the rows will be refused for
+        raise InputError(
+            f"The file seems to have no header: row {first + 1} holds values, "
+            f"{quoted(rows[first])}. Add a row of column names, or set the option `header_row` "
+            f"to 0 for the names item1, item2, ..., or to {first + 1} if these are the names."
+        )
+    data = next((at for at in wide if shape.is_data(rows[at])), first + 1)
+    labels = [at for at in wide if at < data and shape.is_labels(rows[at])]
+    if not labels:
+        return first
+    gap = max((at for at in range(labels[-1]) if not any(rows[at])), default=-1)
+    labels = [at for at in labels if at > gap]
+    if len(labels) > 1 and shape.used <= 3:
+        raise InputError(
+            f"Row {labels[0] + 1}, {quoted(rows[labels[0]])}, and row {labels[-1] + 1}, "
+            f"{quoted(rows[labels[-1]])}, could both be the header. Set the option `header_row`."
+        )
+    is_preamble = shape.used <= 3 or first < gap
+    return labels[0] if is_preamble else first
+
+
+def _names(rows: list[Row], position: int) -> Row:
+    """Survey tools put a question's options under it, and leave that row blank elsewhere."""
+    names, above = rows[position], rows[position - 1] if position else []
+    if len(above) != len(names) or sum(map(bool, above)) < 2:
+        return names
+    return [name or upper for name, upper in zip(names, above, strict=True)]
+
+
+def _no_header(rows: list[Row], shape: _Shape) -> Header:
+    first = next(at for at, row in enumerate(rows) if any(row))
+    if shape.is_labels(rows[first]):
+        raise InputError(
+            f"`header_row` 0 says that there is no header, but row {first + 1} holds names: "
+            f"{quoted(rows[first])}. Rows are counted from 1."
+        )
+    return Header([f"item{number + 1}" for number in range(shape.width)], first, shape.kinds, [])

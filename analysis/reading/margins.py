@@ -1,0 +1,107 @@
+"""What surrounds a table in a spreadsheet: empty rows and columns, totals and footnotes."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.errors import listed
+from analysis.problem import Note
+from analysis.reading.dataset import Cells
+from analysis.reading.header import Header, Row, kind_of, quoted
+from analysis.table import free_name
+from sampler.protocol import Array
+
+_TOTAL = re.compile(r"((grand|column) )?(totals?|sums?|summe|gesamt|mean|average):?", re.IGNORECASE)
+_MOST_FOOTER_ROWS = 20
+
+
+def is_blank(cells: Cells) -> Array:
+    blank: Array = np.isnan(cells) if isinstance(cells, np.ndarray) else cells.is_null().to_numpy()
+    return blank
+
+
+def trim_margins(
+    header: Header, cells: list[Cells], footer: list[Row]
+) -> tuple[dict[str, Cells], list[Note]]:
+    """Name the columns, and keep only the table's own rows."""
+    is_empty = np.ones(len(cells[0]), bool)
+    for column in cells:
+        if is_empty.any():
+            is_empty &= is_blank(column)
+    end = _end_of_table(header, cells, is_empty)
+    below = [_row(cells, at) for at in (end + np.flatnonzero(~is_empty[end:])).tolist()] + footer
+    columns, notes = _named(header.names, [column[:end] for column in cells])
+    if below:
+        message = f"Left out what is below the table, from {quoted(below[0])} on."
+        notes.append(Note(code="footer_rows", message=message))
+
+    is_empty = is_empty[:end]
+    if is_empty.any() and _has_required_column(columns, is_empty):
+        kept = np.flatnonzero(~is_empty)
+        for name in columns:
+            columns[name] = columns[name].take(kept)
+        message = f"Left out empty rows ({is_empty.sum():,}); data rows are counted without them."
+        notes.append(Note(code="empty_rows", message=message))
+    return columns, notes
+
+
+def _row(cells: list[Cells], position: int) -> Row:
+    return [
+        (column[position].as_py() or "")
+        if isinstance(column, pa.ChunkedArray)
+        else ("" if np.isnan(column[position]) else f"{column[position]:g}")
+        for column in cells
+    ]
+
+
+def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
+    """Totals and footnotes start with a text that comes only once, in the table's first column."""
+    end = len(is_empty)
+    start = next((at for at, kind in enumerate(header.kinds) if kind != "blank"), 0)
+    if not isinstance(cells[start], pa.ChunkedArray) or len(cells) == 1:
+        return end
+    for position in np.flatnonzero(~is_empty)[:0:-1][:_MOST_FOOTER_ROWS].tolist():
+        first, *others = _row(cells[start:], position)
+        if kind_of(first) != "text" or first == header.names[start]:
+            break
+        is_total = _TOTAL.fullmatch(first) and {"number"} == set(map(kind_of, others)) - {"blank"}
+        is_remark = not any(others) and re.search("[ :]", first)
+        if not (is_total or is_remark) or pc.sum(pc.equal(cells[start], first)).as_py() > 1:
+            break
+        # Among names, a lone text may be a respondent who gave no answer, unless it is set apart.
+        if is_total or is_empty[position - 1] or header.kinds[start] != "text":
+            end = position
+    while end < len(is_empty) and is_empty[end - 1]:
+        end -= 1
+    return end
+
+
+def _named(names: Row, cells: list[Cells]) -> tuple[dict[str, Cells], list[Note]]:
+    columns: dict[str, Cells] = {}
+    made_up = []
+    for name, column in zip(names, cells, strict=True):
+        if not name and not is_blank(column).all():
+            name = free_name(f"column{len(columns) + 1}", names)
+            made_up.append(name)
+        if name:
+            columns[name] = column
+    message = f"Columns without a name were called {listed(made_up)}."
+    return columns, [Note(code="unnamed_columns", message=message)] if made_up else []
+
+
+def _has_required_column(columns: dict[str, Cells], is_empty: Array) -> bool:
+    """Whether some column, such as an id, shows that an empty row cannot be a respondent.
+
+    Where only ticks are recorded, an empty row may be somebody who ticked nothing.
+    """
+    filled = np.flatnonzero(~is_empty)
+    for cells in columns.values():
+        if len(filled) and not is_blank(cells)[filled].any():
+            is_text = isinstance(cells, pa.ChunkedArray)
+            values = pa.chunked_array(cells if is_text else [cells]).take(filled)
+            is_picks = len(columns) == 1 and kind_of(str(values[0].as_py())) != "number"
+            if not is_picks and (len(values.unique()) > 1 or len(filled) == 1):
+                return True
+    return False

@@ -1,0 +1,77 @@
+"""A program that writes one sheet of a workbook as CSV, and prints what it did as JSON.
+
+The workbook library lays a sheet out in full, so two far-apart cells or one damaged length can
+make it ask for gigabytes and abort. Here that ends only this process. It imports nothing from
+the project, and so starts in a few hundredths of a second.
+"""
+
+import contextlib
+import csv
+import json
+import sys
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+_INTERPRETER_BYTES = 256 * 2**20
+_TABLE_ROWS = 10  # a sheet with fewer may be a cover page
+
+
+def convert(source: str, target: str, wanted: str | None, most_columns: int) -> dict[str, Any]:
+    with open(source, "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
+        workbook = CalamineWorkbook.from_filelike(file)
+    names = workbook.sheet_names
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    known = numbered | {name.casefold(): name for name in names}
+    if wanted is None:
+        sheet = _first_table(workbook)
+    elif wanted.casefold() in known:
+        sheet = workbook.get_sheet_by_name(known[wanted.casefold()])
+    else:
+        return {"sheets": names, "sheet": None}
+    with open(target, "w", encoding="utf-8", newline="") as output:  # noqa: PTH123
+        if 0 < sheet.width <= most_columns:
+            rows = sheet.iter_rows(preserve_errors=True)
+            csv.writer(output).writerows(map(_text, row) for row in rows)
+    return {"sheets": names, "sheet": sheet.name, "width": sheet.width}
+
+
+def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
+    sheets = []
+    for about in workbook.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+            sheets.append(workbook.get_sheet_by_name(about.name))
+            if sheets[-1].height > _TABLE_ROWS and sheets[-1].width > 1:
+                return sheets[-1]
+    return max(sheets, key=lambda sheet: sheet.height * sheet.width)
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return value.value if isinstance(value, CellError) else value
+
+
+def _limit_memory(size: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with contextlib.suppress(ValueError):  # macOS refuses, and so does a lower hard limit
+            resource.setrlimit(resource.RLIMIT_AS, (size + _INTERPRETER_BYTES,) * 2)
+
+
+if __name__ == "__main__":
+    request = json.load(sys.stdin)
+    _limit_memory(request.pop("most_bytes"))
+    try:
+        print(json.dumps(convert(**request)))
+    except CalamineError as error:
+        print(json.dumps({"error": str(error)}))
