@@ -44,3 +44,8 @@ def vector_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A step of a kernel: always inlined into its caller, and never reordered."""
     return _decorator(forceinline=True, fastmath={"contract"}, no_cpython_wrapper=True)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """A strict part of a kernel that allocates nothing, and so counts no references."""
+    return _decorator(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
