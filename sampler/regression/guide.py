@@ -1,0 +1,128 @@
+"""All that the moves know of the posterior's shape, found before any chain starts.
+
+The sites are fitted by expectation propagation (Minka, 2001). A guide only shapes proposals:
+every move is accepted or rejected against the exact posterior.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sampler.protocol import Array, SamplingError
+from sampler.regression import histogram
+from sampler.regression.gaussian import Gaussian, Sites, combine, condition, log_sigma_grid
+from sampler.regression.histogram import Histograms
+from sampler.regression.prior import Prior
+from sampler.regression.reduction import Likelihood
+
+_ITERATIONS = 20
+_DAMPING = 0.6
+_SETTLED = 0.05
+_OFFSETS = 1.5 * np.sinh(np.linspace(-7, 7, 71))  # in sds: close at the centre, and far-reaching
+
+
+class Guide(NamedTuple):
+    gaussian: Gaussian
+    histograms: Histograms  # a generous marginal of each free coefficient, then that of log σ
+    slopes: Array  # (free, free): row k is the regression of all coefficients on coefficient k
+    site_precision: Array
+    # The σ that suits a coefficient's value is proportional to hypot(value − centre, width).
+    ridge_centre: Array
+    ridge_width: Array
+
+
+class _Cavity(NamedTuple):
+    sites: Sites  # what the data and the other sites say of each coefficient
+    variance: Array  # of its marginal so far, at whose mean the sites are anchored
+
+
+def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], trust: float) -> Guide:
+    """Start from the priors' own spread if `trust` is 1, and from the data if it is near 0.
+
+    `priors` are those of the free coefficients, then σ's. The two starts find different modes
+    when priors and data disagree.
+    """
+    free = priors[:-1]
+    sites = _first_sites(free, trust)
+    sigma = float(abs(likelihood.response[-1]) or np.linalg.norm(likelihood.response) or 1)
+    sigma /= np.sqrt(max(likelihood.power, 1))
+    before = None
+    for remaining in reversed(range(_ITERATIONS)):
+        gaussian = combine(likelihood, sites, sigma)
+        log_sigmas, values = log_sigma_grid(likelihood, priors, sites, gaussian)
+        if not np.isfinite(values).any():
+            raise SamplingError("The prior on sigma allows no value that the data could have.")
+        sigma = float(np.exp(histogram.quantiles(log_sigmas, values, [0.5])[0]))
+        cavity = _cavity(gaussian, sites, sigma)
+        points, prior, tilted = _tilt(free, cavity)
+        mean, variance = histogram.moments(points, tilted)
+        if not remaining or not free or (before and _is_settled(before, mean, variance)):
+            break
+        sites = _updated(sites, cavity.sites, mean, variance, _DAMPING if before else 1)
+        before = mean, variance
+
+    freedom = max(likelihood.power + likelihood.normals - gaussian.data_share.sum(), 1)
+    centre, width = _ridge(cavity, freedom)
+    # With σ unknown the cavity has Student's tails, where a far mode may lie.
+    heavy = prior - (freedom + 1) * np.log(np.hypot(points - centre[:, None], width[:, None]))
+    own = np.where(np.array([each.is_proper for each in free], bool)[:, None], prior, heavy)
+    parts = [histogram.log_heights(points, each) for each in (tilted, heavy, own)]
+    heights = np.logaddexp.reduce(parts) - np.log(len(parts))
+    histograms = histogram.pack(
+        [*points, log_sigmas], [*heights, histogram.log_heights(log_sigmas, values)]
+    )
+    covariance = gaussian.basis.T @ gaussian.basis
+    slopes = covariance / np.diag(covariance)[:, None]
+    return Guide(gaussian, histograms, slopes, sites.precision, centre, width)
+
+
+def _first_sites(priors: Sequence[Prior], trust: float) -> Sites:
+    anchor, precision = np.zeros((2, len(priors)))
+    for index, prior in enumerate(priors):
+        if prior.is_proper:
+            low, anchor[index], high = histogram.quantiles(*prior.grid, [0.16, 0.5, 0.84])
+            precision[index] = trust * (2 / max(high - low, 1e-100)) ** 2
+    return Sites(anchor, np.zeros_like(anchor), precision)
+
+
+def _cavity(gaussian: Gaussian, sites: Sites, sigma: float) -> _Cavity:
+    (mean,), (precisions,) = condition(gaussian, np.array([sigma]))
+    variance = (1 / precisions) @ gaussian.basis**2
+    precision = np.maximum(1 / variance - sites.precision, 1e-10 / variance)
+    return _Cavity(Sites(mean, -sites.slope_at(mean), precision), variance)
+
+
+def _tilt(priors: Sequence[Prior], cavity: _Cavity) -> tuple[Array, Array, Array]:
+    """A grid for each coefficient; on it the log prior, and the log of prior times cavity."""
+    if not priors:
+        return np.zeros((0, 2)), np.zeros((0, 2)), np.zeros((0, 2))
+    mean, slope, precision = (part[:, None] for part in cavity.sites)
+    around_marginal = mean + _OFFSETS * np.sqrt(cavity.variance)[:, None]
+    around_cavity = mean + slope / precision + _OFFSETS / np.sqrt(precision)
+    own = histogram.stack_padded([prior.grid[0] for prior in priors])
+    points = np.sort(np.hstack([own, around_marginal, around_cavity]), kind="stable")
+    values = np.array([prior.log_density(row) for prior, row in zip(priors, points, strict=True)])
+    with np.errstate(over="ignore"):
+        return points, values, values + (points - mean) * (slope - precision * (points - mean) / 2)
+
+
+def _updated(sites: Sites, cavity: Sites, mean: Array, variance: Array, step: float) -> Sites:
+    """Move towards the sites that give each marginal this mean and variance."""
+    precision = np.maximum(1 / variance - cavity.precision, 1e-6 / variance)
+    return Sites(
+        mean,
+        (1 - step) * sites.slope_at(mean) - step * cavity.slope_at(mean),
+        (1 - step) * sites.precision + step * precision,
+    )
+
+
+def _is_settled(before: tuple[Array, Array], mean: Array, variance: Array) -> bool:
+    shifts = np.abs(mean - before[0]) / np.sqrt(variance) + np.abs(np.log(variance / before[1]))
+    return bool(shifts.max() < _SETTLED)
+
+
+def _ridge(cavity: _Cavity, freedom: float) -> tuple[Array, Array]:
+    mean, slope, precision = cavity.sites
+    unexplained = np.maximum(freedom - slope**2 / precision, freedom / 100)
+    return mean + slope / precision, np.sqrt(unexplained / precision)

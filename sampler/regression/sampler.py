@@ -1,0 +1,79 @@
+"""The sampler for y ~ normal(Xβ, σ), with any prior on each coefficient and on σ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sampler.protocol import Array, ChainState, Draws, SamplingError
+from sampler.regression.guide import Guide, fit_guide
+from sampler.regression.prior import Prior
+from sampler.regression.program import link
+from sampler.regression.reduction import Likelihood, collapse
+from sampler.regression.sweep import Plan, run_sweeps
+from sampler.regression.target import Chain, Target
+
+_MOST_ROUNDS = 24
+
+
+class RegressionSampler:
+    """Draws are the coefficients in the design's order, then σ."""
+
+    dtype = np.dtype(np.float64)
+    default_warmup = 500
+
+    def __init__(self, triangle: Array, rows: int, priors: Sequence[Prior]) -> None:
+        """`triangle` is the R of [X y]. `priors` ends with σ's. The posterior must be proper."""
+        self.parameter_count = len(priors)
+        self.chain_bytes = 64 * len(priors)
+        likelihood, conjugate = collapse(triangle, rows, priors[:-1])
+        free = conjugate.order[len(conjugate.order) - len(likelihood.columns) :]
+        walked = [*(priors[index] for index in free), priors[-1]]
+        code, spans, self._registers = link([prior.program for prior in walked])
+        bounds = np.array([(prior.lower, prior.upper) for prior in walked], dtype=np.float64)
+        from_data = fit_guide(likelihood, walked, trust=1e-12)
+        from_priors = fit_guide(likelihood, walked, trust=1) if len(free) else from_data
+        self._plan = Plan(
+            Target(likelihood, code, spans, bounds),
+            conjugate,
+            (from_data, from_priors),
+            _partners(likelihood),
+            _rounds(from_data),
+        )
+
+    def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
+        state: ChainState = {
+            "point": np.zeros(len(self._plan.partners) + 1),
+            "density": np.array([-np.inf]),
+            "counters": np.zeros(2, dtype=np.int64),
+        }
+        self.advance(state, generator, 0)
+        return state
+
+    def advance(self, state: ChainState, generator: np.random.Generator, sweeps: int) -> Draws:
+        point, response = state["point"], self._plan.target.likelihood.response
+        scratch = (np.zeros_like(like) for like in (point, point, response, response))
+        proposal, direction, residuals, weights = scratch
+        chain = Chain(
+            point, state["density"], proposal, direction, residuals, weights, self._registers.copy()
+        )
+        draws = np.empty((sweeps, self.parameter_count))
+        if not run_sweeps(self._plan, chain, state["counters"], draws, generator):
+            raise SamplingError(
+                "No starting point has a finite density under the priors. Widen them."
+            )
+        return draws
+
+
+def _partners(likelihood: Likelihood) -> Array:
+    columns = likelihood.columns[:, likelihood.normals :]
+    lengths = np.linalg.norm(columns, axis=1)
+    likeness = np.abs(columns @ columns.T) / np.where(lengths > 0, lengths, 1)
+    np.fill_diagonal(likeness, -1)
+    return np.array([row.argmax() for row in likeness], dtype=np.intp)
+
+
+def _rounds(guide: Guide) -> int:
+    """More where coefficients are so entangled that moving one at a time gets nowhere."""
+    gaussian = guide.gaussian
+    inflation = (gaussian.basis**2).sum(axis=0) * (gaussian.inverse**2).sum(axis=1)
+    return int(min(np.rint(inflation.max(initial=0)), len(inflation), _MOST_ROUNDS))
