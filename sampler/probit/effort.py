@@ -21,7 +21,8 @@ EFFORTS = (
     Effort(2048, 128, 2**17),
     Effort(1024, 64, 2**14),
     Effort(512, 32, 2**12),
-    Effort(256, 16, 2**11),
+    Effort(256, 32, 2**11),
+    Effort(128, 32, 2**11),
 )
 
 # Work is in evaluations of Φ, which take about a nanosecond.

@@ -64,7 +64,8 @@ def integrate(
                     store(errors, (step,), sign * error)
                     log_weight = log_weight + log_chance
                 peak = at_least(largest, log_weight)
-                decay, weight, largest = exp(largest - peak), exp(log_weight - peak), peak
+                decay = where(largest < peak, exp(largest - peak), 1)  # exp(0) is not quite 1
+                weight, largest = exp(log_weight - peak), peak
                 total = total * decay + weight
                 for step in range(known, wanted):
                     mean = load(means, (at[0], at[1], at[2], order[step]))

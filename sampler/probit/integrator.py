@@ -1,8 +1,8 @@
 """Probabilities of answers under many draws, with little Monte Carlo error for little work.
 
-Each draw gets only a few quasi-random points. The same points at the posterior mean make nearly the
-same error, and a long run there, the anchor, tells what that error is. Taking it away sharpens the
-estimate, and keeps the integration's noise out of the credible interval.
+A subset of the draws gets only a few quasi-random points each. The same points at that subset's
+mean make nearly the same error, and a long run at the mean of all draws, the anchor, tells what the
+error is. Taking it away removes most of the noise of both the points and the subset.
 """
 
 import functools
@@ -20,7 +20,11 @@ from sampler.probit.subsets import evenly_spaced
 from sampler.protocol import Array, Draws
 
 _LARGEST_MEAN = 1e6
+_MOST_LEVERAGE = 8
 _RARE = 1e-3
+_CAREFUL_ANCHOR_POINTS = 2**14
+_RARE_POINTS = 2**12
+_NO_POINTS = np.zeros((1, 1, WIDTH), np.float32)
 
 
 class Estimate(NamedTuple):
@@ -36,6 +40,13 @@ class _Blocks(NamedTuple):
     points: int
 
 
+class _Rows(NamedTuple):
+    answers: Array
+    orders: Array
+    covariates: Array
+    pooled: bool
+
+
 class Integrator:
     """A posterior, laid out for GHK. `mean` is the mean of all the draws.
 
@@ -44,16 +55,20 @@ class Integrator:
 
     def __init__(self, layout: Layout, draws: Draws, mean: Array, effort: Effort) -> None:
         self._coefficients, self._matrix = layout.coefficients(mean), layout.matrices(mean)
-        anchor = np.tile(mean.astype(draws.dtype), (WIDTH, 1))
-        subset = np.concatenate([evenly_spaced(draws, effort.draws), anchor])
-        self._draws = _blocks(layout, subset, effort.points)
-        self._anchor = _blocks(layout, anchor, effort.anchor_points // WIDTH)
+        subset = evenly_spaced(draws, effort.draws)
+        centre = np.tile(subset.mean(axis=0, dtype=float).astype(subset.dtype), (WIDTH, 1))
+        self._draws = _blocks(layout, np.concatenate([subset, centre]), effort.points)
+        self._anchor = _blocks(layout, np.tile(mean, (WIDTH, 1)), effort.anchor_points // WIDTH)
 
     def chances(self, answers: Array, covariates: Array) -> Estimate:
         """Each unanswered item's probability given the row's answers: (rows, items)."""
-        (_, chances), (log_weights, anchors) = self._run(answers, covariates, predicts=True)
+        rows = self._ordered(answers, covariates)
+        log_weights, anchors = _run(self._anchor, rows, predicts=True)
         weights = np.exp(log_weights - _log_mean(log_weights))
-        return _corrected(chances, (anchors * weights[:, None]).mean(axis=-1, keepdims=True))
+        anchor = (anchors * weights[:, None]).mean(axis=-1, keepdims=True)
+        if self._anchor.points * WIDTH >= _CAREFUL_ANCHOR_POINTS:
+            self._refine_rare(anchor, rows, _log_mean(log_weights))
+        return _corrected(_run(self._draws, rows, predicts=True)[1], anchor)
 
     def event(self, cases: Array, given: Array, covariates: Array, *, pooled: bool) -> Estimate:
         """The probability that one of a row's disjoint `cases` holds, if its `given` answers do.
@@ -61,38 +76,46 @@ class Integrator:
         `cases` is (cases, rows, items), and includes the `given` answers. If `pooled`, each row
         is about a random respondent from `covariates`; otherwise about its own row of them.
         """
-        bases = self._log_probabilities(given, covariates, pooled)
-        draws, anchor = (np.zeros(base.shape) for base in bases)
+
+        def log_probabilities(answers: Array) -> Array:
+            rows = self._ordered(answers, covariates, pooled)
+            anchor = _log_mean(_run(self._anchor, rows)[0].astype(float))
+            return np.hstack([_run(self._draws, rows)[0], anchor])
+
+        base = log_probabilities(given)
+        total = np.zeros_like(base)
         for case in cases:
-            logs = self._log_probabilities(case, covariates, pooled)
-            for total, log, base in zip((draws, anchor), logs, bases, strict=True):
-                total += np.exp(np.minimum(log - base, 1))
-        return _corrected(draws, anchor)
+            total += np.exp(np.minimum(log_probabilities(case) - base, 1))
+        return _corrected(total[:, :-1], total[:, -1:])
 
-    def _log_probabilities(self, answers: Array, covariates: Array, pooled: bool) -> list[Array]:
-        (draws, _), (anchors, _) = self._run(answers, covariates, pooled=pooled)
-        return [draws.astype(float), _log_mean(anchors.astype(float))]
-
-    def _run(
-        self, answers: Array, covariates: Array, *, predicts: bool = False, pooled: bool = False
-    ) -> list[tuple[Array, Array]]:
-        """The log-probabilities and the chances: for the draws, and then for the anchor."""
-        rows, items = answers.shape
+    def _ordered(self, answers: Array, covariates: Array, pooled: bool = False) -> _Rows:
         typical = covariates.mean(axis=0) if pooled else covariates
-        centres = np.broadcast_to(_bounded(typical @ self._coefficients.T), answers.shape)
-        orders = least_likely_first(answers, centres.copy(), self._matrix)
-        most = int(np.count_nonzero(answers != MISSING, axis=1).max())
-        results = []
-        for blocks in self._draws, self._anchor:
-            uniforms = _sobol(blocks.points, most + 1) if most else _sobol(1, 1)
-            means, uniforms = _means(blocks.coefficients, covariates, uniforms, pooled)
-            shape = len(blocks.correlations), WIDTH
-            logs = np.empty((rows, *shape), np.float32)
-            chances = np.zeros((rows, items * predicts, *shape), np.float32)
-            integrate(answers, orders, means, blocks.correlations, uniforms, logs, chances)
-            logs = logs.reshape(rows, -1)
-            results.append((logs, chances.reshape(*chances.shape[:2], logs.shape[1])))
-        return results
+        means = np.broadcast_to(_bounded(typical @ self._coefficients.T), answers.shape)
+        orders = least_likely_first(answers, means.copy(), self._matrix)
+        return _Rows(answers, orders, covariates, pooled)
+
+    def _refine_rare(self, anchor: Array, rows: _Rows, log_given: Array) -> None:
+        """Few points land where a rare item is picked, unless that pick is drawn first."""
+        at, items = np.nonzero((anchor[..., 0] < _RARE) & (rows.answers == MISSING))
+        if at.size:
+            answers = rows.answers[at]
+            answers[np.arange(len(at)), items] = 1
+            blocks = self._anchor._replace(points=_RARE_POINTS // WIDTH)
+            log_joint, _ = _run(blocks, self._ordered(answers, rows.covariates[at]))
+            anchor[at, items] = np.exp(np.minimum(_log_mean(log_joint) - log_given[at], 0))
+
+
+def _run(blocks: _Blocks, rows: _Rows, *, predicts: bool = False) -> tuple[Array, Array]:
+    """Log-probabilities (rows, draws), and if it `predicts`, chances (rows, items, draws)."""
+    count, items = rows.answers.shape
+    most = int(np.count_nonzero(rows.answers != MISSING, axis=1).max())
+    # A few widths of sequence serve all requests, and so stay in the cache.
+    uniforms = _sobol(blocks.points, 2 ** most.bit_length()) if most else _NO_POINTS
+    means, uniforms = _means(blocks.coefficients, rows, uniforms)
+    logs = np.empty((count, len(blocks.correlations), WIDTH), np.float32)
+    chances = np.zeros((count, items * predicts, *logs.shape[1:]), np.float32)
+    integrate(rows.answers, rows.orders, means, blocks.correlations, uniforms, logs, chances)
+    return logs.reshape(count, -1), chances.reshape(*chances.shape[:2], logs[0].size)
 
 
 def _blocks(layout: Layout, draws: Draws, points: int) -> _Blocks:
@@ -102,17 +125,17 @@ def _blocks(layout: Layout, draws: Draws, points: int) -> _Blocks:
     return _Blocks(coefficients, aligned(correlations), points)
 
 
-def _means(
-    coefficients: Array, covariates: Array, uniforms: Array, pooled: bool
-) -> tuple[Array, Array]:
+def _means(coefficients: Array, rows: _Rows, uniforms: Array) -> tuple[Array, Array]:
     """The latents' means, and the uniforms that are left for their errors."""
-    if pooled and len(covariates) > 1:
+    covariates = rows.covariates
+    if (covariates == covariates[0]).all():
+        means = np.tensordot(covariates[:1], coefficients, (1, 2))[:, :, None]
+    elif rows.pooled:
         chosen = covariates[(uniforms[:, 0] * np.float64(len(covariates))).astype(int)]
         means = np.einsum("bikl,plk->bpil", coefficients, chosen, optimize=True)[None]
         uniforms = np.ascontiguousarray(uniforms[:, 1:])
     else:
-        distinct = covariates[:1] if (covariates == covariates[0]).all() else covariates
-        means = np.tensordot(distinct, coefficients, (1, 2))[:, :, None]
+        means = np.tensordot(covariates, coefficients, (1, 2))[:, :, None]
     return _bounded(means).astype(np.float32, order="C"), uniforms
 
 
@@ -137,7 +160,7 @@ def _log_mean(logs: Array) -> Array:
 
 
 def _corrected(values: Array, anchor: Array) -> Estimate:
-    """`values` ends with a block at the posterior mean, whose right value is `anchor`."""
+    """`values` ends with a block at the draws' mean, which ought to equal `anchor`."""
     blocks = values.reshape(*values.shape[:-1], -1, WIDTH)
     draws, rough = blocks[..., :-1, :], blocks[..., -1:, :]
     mean = _shifted(draws.mean(axis=(-2, -1)), rough.mean(axis=(-2, -1)), anchor[..., 0])
@@ -145,8 +168,8 @@ def _corrected(values: Array, anchor: Array) -> Estimate:
 
 
 def _shifted(values: Array, rough: Array, precise: Array) -> Array:
-    """Take away the error in `rough`: in proportion from smaller values, so they stay positive."""
-    share = np.minimum(values, rough)
+    """Take away the relative error in `rough`, which says little about far larger values."""
+    share = np.minimum(values, _MOST_LEVERAGE * rough)
     share *= (precise - rough) / (rough + np.finfo(rough.dtype).tiny ** 0.8)
     share += values
     return np.clip(share, 0, 1, out=share)
