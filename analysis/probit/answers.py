@@ -28,6 +28,7 @@ class Answers(NamedTuple):
 def default_blanks(answers: Answers) -> Blanks:
     is_wide = isinstance(answers.form, list)
     if is_wide and (answers.codes == 0).any():
+        _refuse_mixed_styles(answers)
         return "missing"
     unticked = np.flatnonzero(answers.codes.max(axis=1) == MISSING)
     if len(unticked):
@@ -38,6 +39,26 @@ def default_blanks(answers: Answers) -> Blanks:
             '"no_if_answered" if they skipped the question: the two give different rates.'
         )
     return "no"
+
+
+def _refuse_mixed_styles(answers: Answers) -> None:
+    """One yes/no question beside tick boxes would make every box an item that all had picked."""
+    if answers.codes.min() > MISSING:
+        return
+    ticks, noes = tally(answers.codes)
+    is_box = (noes == 0) & (ticks < 0.75 * len(answers.codes)) & (ticks > 0)
+    if is_box.sum() > 1:
+        boxes = [answers.items[at] for at in np.flatnonzero(is_box)]
+        raise InputError(
+            f"{listed(boxes, 5)} hold only ticks and blanks, but "
+            f"{answers.items[int(noes.argmax())]!r} holds explicit noes. Set `blanks` to "
+            '"no", "no_if_answered" or "missing", or list only the tick boxes in `items`.'
+        )
+
+
+def tally(codes: Array) -> tuple[Array, Array]:
+    """Each item's yeses and noes."""
+    return np.count_nonzero(codes == 1, axis=0), np.count_nonzero(codes == 0, axis=0)
 
 
 def fill_blanks(codes: Array, blanks: Blanks) -> tuple[Array, Array]:

@@ -1,19 +1,14 @@
 """The answers that rows sent for prediction already hold."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell
 from analysis.probit.answers import closest, suggestion
 from analysis.probit.picks import Picks
-from analysis.probit.spellings import STRAY, plain, spell
+from analysis.probit.spellings import ID_NAME, STRAY, plain, spell
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
-
-# A single row's id or a cache-buster may well be 1, without being an answer.
-_NO_ANSWER = re.compile(r"_.*|row|(.*[\W_])?id", re.IGNORECASE)
 
 
 def known_from_columns(frame: pd.DataFrame, items: list[str], labelled: bool) -> Array:
@@ -50,7 +45,7 @@ def refuse_misspelt(frame: pd.DataFrame, items: list[str], familiar: frozenset[s
             continue
         column = spell(name, frame[name])
         holds_answers = column.codes.max(initial=MISSING) > MISSING and not column.has(STRAY)
-        if holds_answers and (closest(name, absent) or not _NO_ANSWER.fullmatch(name)):
+        if holds_answers and (closest(name, absent) or not ID_NAME.fullmatch(name)):
             raise InputError(
                 f"The answer in {cell(name, int(np.argmax(column.codes > MISSING)))} is for no "
                 f"item of this fit. {suggestion(name, absent)} Or leave the column out."

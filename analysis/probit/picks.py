@@ -50,6 +50,11 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     """Each different cell is taken apart once, however many rows hold it."""
     require_columns(frame, [items.column], "items.column")
     cell_of_row, cells = frame[items.column].factorize()
+    if cells.dtype.kind == "f" and (cells % 1 != 0).any():
+        raise InputError(
+            f"Column {items.column!r} was read as decimal numbers. If it holds codes joined by "
+            "commas, such as 1,3, upload the file with the option `decimal` set to '.'."
+        )
     options = _Options(items)
     found = [options.find(as_text(text)) for text in cells.tolist()] + [[]]  # blanks are at -1
     sizes = np.array([len(positions) for positions in found])

@@ -15,6 +15,7 @@ from analysis.probit.answers import (
     fill_blanks,
     require_columns,
     suggestion,
+    tally,
 )
 from analysis.probit.picks import find_picks, number_respondents, read_picks
 from analysis.probit.prior import build_prior, fill_prior
@@ -27,6 +28,8 @@ from analysis.probit.wide import read_wide
 from analysis.problem import Note
 from sampler.probit.posterior import ProbitPosterior
 from sampler.protocol import Array
+
+_COUNT_NAMES = {"count", "counts", "n", "freq", "frequency"}
 
 
 class _Survey(NamedTuple):
@@ -55,7 +58,7 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
     covariates = design.matrix if design else np.ones((len(rows), 1))
 
     codes = codes.take(rows, axis=0)
-    yeses, noes = np.count_nonzero(codes == 1, axis=0), np.count_nonzero(codes == 0, axis=0)
+    yeses, noes = tally(codes)
     constant = _constant_items(all_items, yeses, noes)
     is_fitted = (yeses > 0) & (noes > 0)
     answers = codes.compress(is_fitted, axis=1) if constant else codes
@@ -121,6 +124,8 @@ def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Surv
     used = {*taken, *answers.columns}
     if unused := [name for name in frame.columns if name not in used]:
         message = f"Left out columns that are not items or covariates: {listed(unused, 25)}."
+        if spec.count is None and any(name.lower() in _COUNT_NAMES for name in unused):
+            message += " If a row stands for several respondents, name their number in `count`."
         notes.insert(0, Note(code="unused_columns", message=message))
     return _Survey(answers, respondent_frame, design, notes)
 

@@ -15,6 +15,7 @@ from analysis.problem import Note
 from analysis.table import free_name
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
+from sampler.probit.sampler import ProbitSampler
 from sampler.protocol import Array, Sampler
 
 
@@ -48,8 +49,6 @@ class ProbitProblem:
 
     @cached_property
     def sampler(self) -> Sampler:
-        from sampler.probit.sampler import ProbitSampler
-
         return ProbitSampler(self.posterior)
 
     @property

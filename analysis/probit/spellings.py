@@ -14,6 +14,9 @@ from sampler.protocol import Array
 
 STRAY = -2  # neither yes, no nor blank
 
+# With very few rows, an id is 0 or 1 as often as not. Nameless columns are called column1, ...
+ID_NAME = re.compile(r"_.*|row|index|column\d+|(.*[\W_])?id", re.IGNORECASE)
+
 _WORDS = (
     dict.fromkeys(YES_WORDS, 1) | dict.fromkeys(NO_WORDS, 0) | dict.fromkeys(BLANK_MARKERS, MISSING)
 )

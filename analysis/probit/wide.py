@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.probit.answers import Answers, require_columns, require_distinct
-from analysis.probit.spellings import STRAY, Spelled, spell
+from analysis.probit.spellings import ID_NAME, STRAY, Spelled, spell
 from analysis.problem import Note
 from sampler.probit.posterior import MISSING
 
@@ -24,7 +24,9 @@ def read_wide(
     else:
         require_distinct(items, "items")
         require_columns(frame, items, "items")
-        columns = [spell(name, frame[name]).with_any_label() for name in items]
+        columns = [spell(name, frame[name]) for name in items]
+        if not any(column.has(0) for column in columns):
+            columns = [column.with_any_label() for column in columns]
     limits.check("max_items", len(columns), _HOW_TO_CHOOSE)
     for column in columns:
         column.refuse_strays()
@@ -67,6 +69,8 @@ def _looks_like_item(column: Spelled) -> bool:
     """Whether a column that holds other values too is still too much like an item to pass over."""
     answers = np.count_nonzero(column.codes >= 0)
     if answers == 0 or (not column.has(1) and column.spellings(0) == {"f"}):  # F as in female
+        return False
+    if ID_NAME.fullmatch(column.name) and column.cells.is_unique:
         return False
     if answers >= 4 * np.count_nonzero(column.codes == STRAY):
         return True

@@ -13,11 +13,10 @@ from analysis.limits import MIB, Limits
 from analysis.reading.columns import trimmed
 from analysis.reading.dataset import Cells
 from analysis.reading.header import Row, kind_of, quoted
-from analysis.reading.markers import BLANK_MARKERS
+from analysis.reading.markers import USUAL_BLANKS
 from analysis.reading.size import check_size
 from sampler.protocol import Array
 
-_NULLS = sorted({form for marker in BLANK_MARKERS for form in (marker, marker.upper())} | {"NaN"})
 _MOST_ODD_ROWS = 20
 
 
@@ -35,7 +34,8 @@ class Body:
         self, is_number: list[bool], decimal: str | None, limits: Limits
     ) -> tuple[list[Cells], list[Row]]:
         """The columns, and any lines of text below them. Raises ArrowInvalid for a non-number."""
-        capacity = min(self._line_count(), limits.max_rows, self._size // self.width + 1)
+        # Room for as many rows as the file could hold: pages that are never touched cost nothing.
+        capacity = min(limits.max_rows, self.path.stat().st_size // self.width + 1)
         columns = [_Numbers(capacity) if flag else _Texts() for flag in is_number]
         odd_rows = _OddRows(self.delimiter, self.skipped_lines, self.width)
         rows = 0
@@ -52,41 +52,38 @@ class Body:
             raise
         return [column.finish() for column in columns], odd_rows.footer(rows)
 
-    @property
-    def _size(self) -> int:
-        return self.path.stat().st_size
-
-    def _line_count(self) -> int:
-        """At least the number of rows: line ends are among the lowest bytes in any encoding."""
-        count = 1
+    def _has_quotes(self) -> bool:
+        """Rows are split much faster if no cell can hold a line break."""
         with self.path.open("rb") as file:
-            while block := file.read(MIB // 4):
-                codes = np.frombuffer(block, np.uint8)
-                count += int(np.count_nonzero((codes == ord("\n")) | (codes == ord("\r"))))
-        return count
+            for _ in range(self.skipped_lines):
+                if b"\r" in file.readline(MIB).rstrip():
+                    return True  # lines end in some other way, so these were not the skipped ones
+            return any(b'"' in block for block in iter(lambda: file.read(MIB // 16), b""))
 
     def _open(
         self, is_number: list[bool], decimal: str | None, odd_rows: "_OddRows"
     ) -> arrow_csv.CSVStreamingReader:
         number = pa.float64() if decimal else pa.int64()
-        types = {str(at): number if flag else pa.string() for at, flag in enumerate(is_number)}
+        types = {
+            str(at): number if flag else pa.large_string() for at, flag in enumerate(is_number)
+        }
         return arrow_csv.open_csv(
             pa.OSFile(str(self.path)),
             arrow_csv.ReadOptions(
                 use_threads=False,
-                block_size=min(max(MIB, 8192 * self.width), 8 * MIB),
+                block_size=min(max(MIB // 2, 4096 * self.width), 4 * MIB),
                 skip_rows=self.skipped_lines,
                 column_names=list(types),
                 encoding=self.encoding,
             ),
             arrow_csv.ParseOptions(
                 delimiter=self.delimiter,
-                newlines_in_values=True,
+                newlines_in_values=self._has_quotes(),
                 ignore_empty_lines=self.width > 1,  # or else an empty line is a blank cell
                 invalid_row_handler=odd_rows.add,
             ),
             arrow_csv.ConvertOptions(
-                column_types=types, null_values=_NULLS, decimal_point=decimal or "."
+                column_types=types, null_values=USUAL_BLANKS, decimal_point=decimal or "."
             ),
         )
 
@@ -113,7 +110,8 @@ class _Numbers:
         self._count = place.stop
 
     def finish(self) -> Cells:
-        return self._values[: self._count]
+        self._values.resize(self._count, refcheck=False)
+        return self._values
 
 
 class _Texts:

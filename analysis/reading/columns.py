@@ -12,11 +12,13 @@ import pyarrow.compute as pc
 from analysis.errors import InputError, cell, listed
 from analysis.problem import Note
 from analysis.reading.dataset import Cells, Dataset, as_frame
-from analysis.reading.markers import BLANK_MARKERS
-from analysis.reading.numbers import Readings, compact, matches, respell
+from analysis.reading.markers import BLANK_MARKERS, USUAL_BLANKS
+from analysis.reading.numbers import Readings, compact, decimal_marks, matches, respell
 from sampler.protocol import Array
 
 _SAMPLE = 1000
+_MARKERS = pa.array(USUAL_BLANKS, pa.large_string())
+_ZERO, _NULL = pa.scalar(0), pa.scalar(None, pa.large_string())
 _ADVICE = {
     "stray_text": "Text among numbers, so the column is read as text: {}.",
     "number_format": "Read without thousands separators or currency signs, and 5% as 0.05: {}.",
@@ -35,7 +37,8 @@ class Decimal(NamedTuple):
 def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text without outer spaces, and null where nothing is left."""
     cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+    is_empty = pc.equal(pc.binary_length(cells), _ZERO)
+    return pc.if_else(is_empty, _NULL, cells) if pc.any(is_empty).as_py() else cells
 
 
 def require_unique(names: list[str]) -> None:
@@ -104,15 +107,18 @@ class _Text:
         return Readings.of(self._distinct)
 
     @cached_property
-    def _is_prose(self) -> bool:
-        """Whether a sample shows many different words, which spares a look at all the others."""
-        sample = self.cells.slice(0, _SAMPLE).drop_null().unique()
-        return len(sample) > _SAMPLE / 10 and not np.any(Readings.of(sample))
+    def _is_words(self) -> bool:
+        """Whether cells from all over the column show only words, which spares reading the rest."""
+        starts = range(0, len(self.cells), max(len(self.cells) // 10, _SAMPLE))
+        parts = [chunk for at in starts for chunk in self.cells.slice(at, _SAMPLE).chunks]
+        sample = pa.chunked_array(parts).unique().drop_null().to_pylist()
+        words = {text.lower() for text in sample[:_SAMPLE]} - BLANK_MARKERS
+        return bool(words - {"true", "false"}) and not any(map(decimal_marks, words))
 
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most cells that hold anything are numbers."""
-        if self._is_prose:
+        if self._is_words:
             return False
         is_number = self.readings.with_point | self.readings.with_comma
         is_other = ~is_number & ~self._is_blank
@@ -121,17 +127,18 @@ class _Text:
         return bool(is_number[self._positions].sum() >= is_other[self._positions].sum())
 
     def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
-        if self._is_prose:
-            return self.cells
         if self.is_numeric:
             return self._numbers(decimal.given or self._decimal(decimal), findings)
-        is_true, is_false = (_is_among(self._distinct, {word}) for word in ("true", "false"))
-        if (is_true | is_false | self._is_blank).all():
-            flags = np.where(self._is_blank, np.nan, is_true) if self._is_blank.any() else is_true
-            return flags[self._positions]
-        is_marker = _is_among(self._distinct, BLANK_MARKERS - {""})
-        if is_marker.any():
-            findings["blank_markers"].append(self._first(is_marker))
+        if not self._is_words:
+            is_true, is_false = (_is_among(self._distinct, {word}) for word in ("true", "false"))
+            if (is_true | is_false | self._is_blank).all():
+                blank = self._is_blank
+                return (np.where(blank, np.nan, is_true) if blank.any() else is_true)[
+                    self._positions
+                ]
+        marker = pc.index(pc.is_in(self.cells, _MARKERS), True).as_py()
+        if marker >= 0:
+            findings["blank_markers"].append(self._cell(marker))
         return self.cells
 
     def _decimal(self, decimal: Decimal) -> str:
@@ -169,7 +176,9 @@ class _Text:
         return bool(is_whole.all() and matches(self._distinct, r"^\d{16,}$").any())
 
     def _first(self, is_meant: Array) -> str:
-        position = int(np.argmax(is_meant[self._positions]))
+        return self._cell(int(np.argmax(is_meant[self._positions])))
+
+    def _cell(self, position: int) -> str:
         return f"{self.cells[position].as_py()[:60]!r} in {cell(self.name, position)}"
 
 

@@ -71,9 +71,8 @@ def write_frame(frame: pd.DataFrame, file: IO[bytes]) -> None:
 def read_frame(file: IO[bytes]) -> pd.DataFrame:
     """Read what `write_frame` wrote."""
     stored = pq.ParquetFile(file, pre_buffer=False)
-    table = stored.read(use_threads=False)
-    columns = {
-        name: cells if pa.types.is_large_string(cells.type) else cells.to_numpy()
-        for name, cells in zip(table.column_names, table.columns, strict=True)
-    }
+    columns = {}
+    for name in stored.schema_arrow.names:  # one at a time: decoding widens small integers
+        cells = stored.read([name], use_threads=False).column(0)
+        columns[name] = cells if pa.types.is_large_string(cells.type) else cells.to_numpy()
     return as_frame(columns, int(stored.schema_arrow.metadata[b"rows"]))

@@ -66,15 +66,16 @@ def _read_text(path: Path, encoding: str, options: ReadOptions, limits: Limits) 
 
 
 def _encoding(path: Path) -> str:
-    found = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         _telling_bytes(path), cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
-    if found is None:
+    )
+    if not readings:
         raise InputError(
             f"The file is not text in UTF-8, UTF-16 or Windows-1252. {_FORMATS} For text in "
             "another encoding, set the option `encoding`."
         )
-    return found.encoding
+    # The library ranks by likeness to prose, which a table of ticks has little of.
+    return min((reading.encoding for reading in readings), key=_ENCODINGS.index)
 
 
 def _telling_bytes(path: Path) -> bytes:

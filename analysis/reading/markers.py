@@ -4,6 +4,7 @@
 BLANK_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#null!", "\\n", ".", "-", "–", "—"}
 )
+USUAL_BLANKS = sorted(BLANK_MARKERS | {marker.upper() for marker in BLANK_MARKERS} | {"NaN"})
 YES_WORDS = frozenset(
     {"yes", "y", "true", "t", "checked", "selected", "ticked", "x", "✓", "✔", "☑", "☒", "✅"}
     | {"ja", "wahr", "oui", "vrai", "sí", "si", "sì", "verdadero", "sim"}

@@ -27,7 +27,7 @@ def _pattern(decimal: str) -> str:
     digits = rf"(?:(?:{grouped}|{lakhs}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
     amount = rf"(?:{_CURRENCY}{_GAP}?[-−]?{digits}|{digits}(?:{_GAP}?{_CURRENCY})?)"
     scaled = rf"{digits}(?:{_EXPONENT}|{_GAP}?%)"
-    return rf"^(?:[-+−]?(?:{scaled}|{amount}|(?i:inf|infinity))|\({amount}\))$"
+    return rf"^(?:[-+−]?(?:{scaled}|{amount}|(?i:inf|infinity))|\({amount}\)|{digits}-)$"
 
 
 _PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
@@ -70,6 +70,7 @@ def respell(texts: pa.Array, decimal: str) -> pa.Array:
     for pattern, replacement in [
         (rf"{thousands}|{_GAP}|{_CURRENCY}|\)|^\+", ""),
         ("[−(]", "-"),
+        ("^(.+)-$", r"-\1"),
         ("^--", ""),
         (",", "."),
         ("%", "e-2"),
