@@ -1,4 +1,4 @@
-"""A Gaussian stand-in for the free coefficients' posterior at every σ: each prior becomes a site."""
+"""The free coefficients' posterior at every σ, if each prior were a Gaussian site."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

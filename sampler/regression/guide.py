@@ -102,6 +102,7 @@ def _tilt(priors: Sequence[Prior], cavity: _Cavity) -> tuple[Array, Array, Array
     around_cavity = mean + slope / precision + _OFFSETS / np.sqrt(precision)
     own = histogram.stack_padded([prior.grid[0] for prior in priors])
     points = np.sort(np.hstack([own, around_marginal, around_cavity]), kind="stable")
+    points = np.clip(points, own[:, :1], own[:, -1:])
     values = np.array([prior.log_density(row) for prior, row in zip(priors, points, strict=True)])
     with np.errstate(over="ignore"):
         return points, values, values + (points - mean) * (slope - precision * (points - mean) / 2)

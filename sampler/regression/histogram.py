@@ -26,7 +26,7 @@ class Histograms(NamedTuple):
 
 
 def refine(log_density: Callable[[Array], Array], points: Array) -> tuple[Array, Array]:
-    """A grid that resolves the mass and every peak, however low, and the log-density on it."""
+    """A grid that resolves the mass, its edges and every peak, and the log-density on it."""
     points = np.unique(points)
     values = log_density(points)
     for _ in range(_ROUNDS):
@@ -44,6 +44,8 @@ def _coarse_cells(points: Array, values: Array) -> Array:
     mass = cell_masses(points, values)
     steps = np.diff(values)
     coarse: Array = mass * np.minimum(np.abs(steps), 1) > _MASS_ERROR
+    ends = np.maximum(values[:-1], values[1:])
+    coarse |= np.isinf(steps) & (ends > values.max() - 100) & (np.diff(points) > 1e-100)
     rise, fall = np.append(0, steps), np.append(-steps, 0)
     peaks = np.flatnonzero((rise >= 0) & (fall >= 0) & (rise + fall > 0.1))
     peaks = peaks[np.argsort(-values[peaks])[:_MOST_PEAKS]]

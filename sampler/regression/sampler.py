@@ -35,7 +35,8 @@ class RegressionSampler:
         self._plan = Plan(
             Target(likelihood, code, spans, bounds),
             conjugate,
-            (from_data, from_priors),
+            from_data,
+            from_priors,
             _partners(likelihood),
             _rounds(from_data),
         )

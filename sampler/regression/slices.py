@@ -107,21 +107,22 @@ def sweep_coordinates(
     target: Target, guide: Guide, chain: Chain, generator: np.random.Generator
 ) -> None:
     """Each coefficient given the rest: cheap, and at home with cusps, bounds and firm priors."""
-    likelihood, residuals = target.likelihood, chain.residuals
+    likelihood, columns = target.likelihood, target.likelihood.columns
+    residuals, weights = chain.residuals, chain.weights
     free = len(chain.point) - 1
     set_residuals(likelihood, chain.point, residuals)
     variance = math.exp(2 * chain.point[free])
     for row in range(len(residuals)):
-        chain.weights[row] = 1 / (variance + likelihood.spreads[row] * likelihood.spreads[row])
+        weights[row] = 1 / (variance + likelihood.spreads[row] * likelihood.spreads[row])
     for index in range(free):
         slope = precision = 0.0
         for row in range(len(residuals)):
-            weighted = chain.weights[row] * likelihood.columns[index, row]
+            weighted = weights[row] * columns[index, row]
             slope += weighted * residuals[row]
-            precision += weighted * likelihood.columns[index, row]
+            precision += weighted * columns[index, row]
         value = _step_one(target, guide, chain, index, slope, precision, generator)
         step, chain.point[index] = value - chain.point[index], value
         for row in range(len(residuals)):
-            residuals[row] -= step * likelihood.columns[index, row]
+            residuals[row] -= step * columns[index, row]
     copy(chain.point, chain.proposal)
     chain.density[0] = proposal_density(target, chain)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sampler.jit import kernel, subroutine
 from sampler.protocol import Array
+from sampler.regression.borrow import borrow
 from sampler.regression.guide import Guide
 from sampler.regression.histogram import draw
 from sampler.regression.jumps import jump_alone, jump_together
@@ -25,7 +26,8 @@ _START_ATTEMPTS = 1000
 class Plan(NamedTuple):
     target: Target
     conjugate: Conjugate
-    guides: tuple[Guide, Guide]
+    from_data: Guide
+    from_priors: Guide
     partners: Array  # for each free coefficient, the one whose column is most like its own
     rounds: int  # of the moves that change several coefficients at once
 
@@ -44,7 +46,7 @@ def _scatter(target: Target, guide: Guide, chain: Chain, generator: np.random.Ge
 @subroutine
 def _explore(plan: Plan, chain: Chain, generator: np.random.Generator) -> None:
     """Moves that cover each other's weaknesses, each with a guide chosen at random."""
-    target, guides = plan.target, plan.guides
+    target, guides = plan.target, (plan.from_data, plan.from_priors)
     for _ in range(plan.rounds):
         guide, other = guides[pick(len(guides), generator)], guides[pick(len(guides), generator)]
         novelty = generator.random()
@@ -100,10 +102,15 @@ def _complete(
 
 @kernel
 def run_sweeps(
-    plan: Plan, chain: Chain, counters: Array, draws: Array, generator: np.random.Generator
+    whole_plan: Plan,
+    whole_chain: Chain,
+    counters: Array,
+    draws: Array,
+    generator: np.random.Generator,
 ) -> bool:
     """Fill `draws`. A chain with no density yet is started first; False if that fails."""
-    target, guide = plan.target, plan.guides[0]
+    plan, chain = borrow(whole_plan), borrow(whole_chain)
+    target, guide = plan.target, plan.from_data
     if chain.density[0] == -math.inf and not _scatter(target, guide, chain, generator):
         return False
     for sweep in range(len(draws)):

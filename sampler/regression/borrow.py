@@ -1,0 +1,56 @@
+"""Named tuples passed between compiled functions by address.
+
+Numba passes a tuple field by field, and an array as seven words. For tuples of a dozen arrays
+that costs more, to compile and to run, than the moves that take them.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils, imputils
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import intrinsic, lower_getattr_generic, models, register_model
+
+
+class _Borrowed(types.Type):
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+        super().__init__(f"borrowed({owner})")
+
+    def field(self, name: str) -> Any:
+        found = self.owner[self.owner.fields.index(name)]
+        return _Borrowed(found) if isinstance(found, types.BaseNamedTuple) else found
+
+
+@register_model(_Borrowed)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, borrowed: _Borrowed) -> None:
+        pointer = manager.lookup(borrowed.owner).get_value_type().as_pointer()
+        super().__init__(manager, borrowed, pointer)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = _Borrowed
+
+    def generic_resolve(self, borrowed: _Borrowed, name: str) -> Any:
+        return borrowed.field(name)
+
+
+@lower_getattr_generic(_Borrowed)
+def _read_field(context: Any, builder: Any, borrowed: _Borrowed, pointer: Any, name: str) -> Any:
+    address = cgutils.gep_inbounds(builder, pointer, 0, borrowed.owner.fields.index(name))
+    field = borrowed.field(name)
+    if isinstance(field, _Borrowed):
+        return address
+    return imputils.impl_ret_borrowed(context, builder, field, builder.load(address))
+
+
+@intrinsic
+def borrow(typing_context: Any, owner: Any) -> Any:
+    """Stands in for a kernel's argument, or a part of one, until that kernel returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once_value(builder, arguments[0])
+
+    return _Borrowed(owner)(owner), generate
