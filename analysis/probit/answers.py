@@ -16,13 +16,20 @@ from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
 
+class Vocabulary(NamedTuple):
+    """Plain texts that the data held beside yes, no and the items' names. New rows may too."""
+
+    labels: dict[str, frozenset[str]]  # that tick an item
+    write_ins: frozenset[str]  # picks that are not among the options
+
+
 class Answers(NamedTuple):
     items: list[str]
     codes: Array  # (rows, items) int8: 1, 0, or MISSING for a blank
     form: list[str] | JoinedItems | LongItems  # the spec's `items`, filled in
     columns: list[str]  # those that were read
     notes: list[Note]
-    write_ins: frozenset[str] = frozenset()  # picks that are not among the options
+    vocabulary: Vocabulary
 
 
 def default_blanks(answers: Answers) -> Blanks:

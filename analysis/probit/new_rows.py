@@ -11,13 +11,14 @@ from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
 
-def known_from_columns(frame: pd.DataFrame, items: list[str], labelled: bool) -> Array:
-    """(rows, items). With `labelled`, any one text may be a tick, as it was in the fitted data."""
+def known_from_columns(
+    frame: pd.DataFrame, items: list[str], labels: dict[str, frozenset[str]]
+) -> Array:
+    """(rows, items), with MISSING for an item that has no column."""
     known = np.full((len(frame), len(items)), MISSING, np.int8)
     for position, item in enumerate(items):
         if item in frame:
-            column = spell(item, frame[item])
-            column = column.with_any_label() if labelled else column
+            column = spell(item, frame[item], labels.get(item, frozenset()))
             column.refuse_strays()
             known[:, position] = column.codes
     return known

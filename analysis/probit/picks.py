@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.errors import InputError, cell, listed
 from analysis.limits import Limits
-from analysis.probit.answers import Answers, require_columns, require_distinct
+from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
 from analysis.probit.spec import JoinedItems, LongItems
 from analysis.probit.spellings import as_text, plain
 from analysis.problem import Note
@@ -118,7 +118,9 @@ def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> 
     columns = [items.id, items.column] if isinstance(items, LongItems) else [items.column]
     form = items.model_copy(update={"options": names})
     notes = _write_in_notes(write_ins)
-    return Answers(names, codes, form, columns, notes, frozenset(map(plain, write_ins)))
+    return Answers(
+        names, codes, form, columns, notes, Vocabulary({}, frozenset(map(plain, write_ins)))
+    )
 
 
 def _check_found_options(items: JoinedItems | LongItems, names: list[str], times: Array) -> None:

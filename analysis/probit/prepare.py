@@ -86,7 +86,7 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
         design=design,
         posterior=ProbitPosterior(answers, standard.design, arrays, standard.to_user_units),
         columns=frozenset(frame.columns),
-        write_ins=survey.answers.write_ins,
+        vocabulary=survey.answers.vocabulary,
     )
 
 

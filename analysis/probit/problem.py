@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.formula.design import Design
+from analysis.probit.answers import Vocabulary
 from analysis.probit.new_rows import add_picks, known_from_columns, refuse_misspelt
 from analysis.probit.picks import find_picks, number_respondents
 from analysis.probit.respondents import one_row_each
@@ -31,7 +32,7 @@ class ProbitProblem:
     design: Design | None  # None for an intercept only
     posterior: ProbitPosterior
     columns: frozenset[str]  # all that the data had
-    write_ins: frozenset[str]
+    vocabulary: Vocabulary
 
     @cached_property
     def items(self) -> list[str]:
@@ -89,10 +90,9 @@ class ProbitProblem:
             columns = [name for name in frame.columns if name in used and name != form.column]
             frame = one_row_each(frame, respondents, columns)
 
-        labelled = any(note.code == "label_ticks" for note in self.notes)
-        known = known_from_columns(frame, self.all_items, labelled)
+        known = known_from_columns(frame, self.all_items, self.vocabulary.labels)
         if picks and isinstance(form, JoinedItems | LongItems):
-            add_picks(known, picks, form.column, self.write_ins)
+            add_picks(known, picks, form.column, self.vocabulary.write_ins)
         covariates = self.design.apply(frame) if self.design else np.ones((len(frame), 1))
         is_fitted = [item not in self.constant_items for item in self.all_items]
         return np.ascontiguousarray(covariates), np.ascontiguousarray(known[:, is_fitted])

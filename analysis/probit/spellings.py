@@ -47,7 +47,7 @@ class Spelled(NamedTuple):
     name: str
     cells: pd.Series
     codes: Array  # int8: 1, 0, MISSING or STRAY
-    labelled: bool = False  # whether its ticks are the option's label
+    labels: frozenset[str] = frozenset()  # plain texts that stand for the option, and so for yes
 
     def has(self, code: int) -> bool:
         return bool((self.codes == code).any())
@@ -70,7 +70,7 @@ class Spelled(NamedTuple):
 
     def _strays_as_ticks(self) -> "Spelled":
         codes = np.where(self.codes == STRAY, np.int8(1), self.codes)
-        return self._replace(codes=codes, labelled=True)
+        return self._replace(codes=codes, labels=frozenset(self.spellings(STRAY)))
 
     def refuse_strays(self, advice: str = "") -> None:
         if not self.has(STRAY):
@@ -86,11 +86,14 @@ class Spelled(NamedTuple):
         )
 
 
-def spell(name: str, cells: pd.Series) -> Spelled:
-    return _spell_text(name, cells) if cells.dtype == "str" else _spell_numbers(name, cells)
+def spell(name: str, cells: pd.Series, labels: frozenset[str] = frozenset()) -> Spelled:
+    """Read a column as answers. Its own name is a tick, and so are any `labels`."""
+    if cells.dtype == "str":
+        return _spell_text(name, cells, labels)
+    return _spell_numbers(name, cells, labels)
 
 
-def _spell_numbers(name: str, cells: pd.Series) -> Spelled:
+def _spell_numbers(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
     values = cells.to_numpy()
     codes = (values == 1).view(np.int8)
     others = values != codes
@@ -100,22 +103,23 @@ def _spell_numbers(name: str, cells: pd.Series) -> Spelled:
     column = Spelled(name, cells, codes)
     # Survey tools that export codes tick the column Q1_3 with a 3.
     code = re.search(r"\D(\d{1,4})$", name)
-    if code and column.has(STRAY) and column.has(MISSING):
+    if code and column.has(STRAY) and (labels or column.has(MISSING)):
         is_label = (values[codes != MISSING] == int(code[1])).all()
         return column._strays_as_ticks() if is_label else column
     return column
 
 
-def _spell_text(name: str, cells: pd.Series) -> Spelled:
+def _spell_text(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
     positions, distinct = cells.factorize()
     meanings = np.full(len(distinct) + 1, STRAY, np.int8)
     meanings[-1] = MISSING  # a blank's position is -1
-    labelled = False
+    seen = set()
     for index, text in enumerate(distinct[:_MOST_SPELLINGS].tolist()):
         meanings[index] = _meaning(plain(text))
-        if meanings[index] == STRAY and _is_label(text, name):
-            meanings[index], labelled = 1, True
-    return Spelled(name, cells, meanings[positions], labelled)
+        if meanings[index] == STRAY and (plain(text) in labels or _is_label(text, name)):
+            meanings[index] = 1
+            seen.add(plain(text))
+    return Spelled(name, cells, meanings[positions], frozenset(seen))
 
 
 def _meaning(text: str) -> int:

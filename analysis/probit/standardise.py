@@ -18,10 +18,10 @@ class Standardised(NamedTuple):
 def standardise(covariates: Array, terms: list[str]) -> Standardised:
     """Without an intercept to take up the shift, centring would change the model: only scale."""
     has_intercept = terms[0] == INTERCEPT and bool((covariates[:, 0] == 1).all())
-    centres = covariates.mean(axis=0) * has_intercept
-    centres[0] = 0
-    design = np.ascontiguousarray(covariates - centres)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
+        centres = covariates.mean(axis=0) * has_intercept
+        centres[0] = 0
+        design = np.ascontiguousarray(covariates - centres)
         scales = np.sqrt(np.einsum("ik,ik->k", design, design) / len(design))
     for term, centre, scale in zip(terms, centres, scales, strict=True):
         _check_spread(term, centre, scale)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.errors import InputError, listed
 from analysis.limits import Limits
-from analysis.probit.answers import Answers, require_columns, require_distinct
+from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
 from analysis.probit.spellings import ID_NAME, STRAY, Spelled, spell
 from analysis.problem import Note
 from sampler.probit.posterior import MISSING
@@ -32,7 +32,10 @@ def read_wide(
         column.refuse_strays()
     names = [column.name for column in columns]
     codes = np.ascontiguousarray(np.array([column.codes for column in columns]).T)
-    return Answers(names, codes, names, names, _label_notes(columns))
+    labels = {column.name: column.labels for column in columns if column.labels}
+    message = f"The option's label was read as a tick in {listed(list(labels), 5)}."
+    notes = [Note(code="label_ticks", message=message)] if labels else []
+    return Answers(names, codes, names, names, notes, Vocabulary(labels, frozenset()))
 
 
 def _find_items(columns: list[Spelled]) -> list[Spelled]:
@@ -62,7 +65,7 @@ def _ticks_are_any_labels(columns: list[Spelled]) -> bool:
     others = [column.with_any_label() for column in columns if column.has(STRAY)]
     ticks = [np.count_nonzero(column.codes == 1) for column in others if not column.has(STRAY)]
     is_repeated = max(ticks, default=0) > 1
-    return len(ticks) > known or (is_repeated and any(column.labelled for column in columns))
+    return len(ticks) > known or (is_repeated and any(column.labels for column in columns))
 
 
 def _looks_like_item(column: Spelled) -> bool:
@@ -79,9 +82,3 @@ def _looks_like_item(column: Spelled) -> bool:
         return len(strays) <= 2
     missing_codes = {"8", "9", "97", "98", "99", "999", "-1", "-9", "-99"}
     return len(strays) == 1 or strays - missing_codes == {"2"}
-
-
-def _label_notes(columns: list[Spelled]) -> list[Note]:
-    names = [column.name for column in columns if column.labelled]
-    message = f"The option's label was read as a tick in {listed(names, 5)}."
-    return [Note(code="label_ticks", message=message)] if names else []

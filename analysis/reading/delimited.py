@@ -14,7 +14,7 @@ from analysis.reading.columns import Decimal, build_dataset, require_unique
 from analysis.reading.dataset import Cells, Dataset
 from analysis.reading.head import Head, body_sample, plain_columns, read_head, seen_decimal
 from analysis.reading.header import Header, Row, find_header, usual_width
-from analysis.reading.margins import trim_margins
+from analysis.reading.margins import is_blank, trim_margins
 from analysis.reading.options import ReadOptions
 from analysis.reading.size import check_size
 
@@ -31,7 +31,7 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
     sample = body_sample(head, header.body, body.width)
     decimal = Decimal(options.decimal, seen_decimal(sample), _is_point_usual(head, sample))
     cells, footer = _read_body(body, sample, decimal, limits)
-    if len(cells[0]) == 0:
+    if all(is_blank(column).all() for column in cells):
         raise _no_rows()
     columns, notes = trim_margins(header, cells, footer)
     del cells

@@ -73,8 +73,8 @@ def _is_one_column(head: Head) -> bool:
         return True
     is_decimals = head.delimiter == "," and all(kind_of(",".join(row)) == "number" for row in split)
     # A header's names don't come again in the rows below it, but picks do.
-    names = {text for text in split[0] if kind_of(text) == "text"}
-    is_picks = any(text in names for row in split[1:] for text in row) and all(map(all, split))
+    later = {text for row in split[1:] for text in row}
+    is_picks = not later.isdisjoint(split[0]) and all(kind_of(text) == "text" for text in later)
     return is_decimals or is_picks or _agreeing_rows(head) < len(split) / 2
 
 

@@ -1,5 +1,6 @@
 """Find the row of column names among a table's first rows."""
 
+import re
 from collections import Counter
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -50,7 +51,7 @@ class _Shape:
         full = [row for row in rows if len(row) == self.width and any(row)]
         columns = list(zip(*(full[1:] or full)[-_BODY_ROWS:], strict=True))
         self.kinds = [_usual_kind(column) for column in columns] or ["blank"] * self.width
-        self.used = sum(map(any, columns))
+        self.used = max([sum(map(any, columns)), *(sum(map(bool, row)) for row in full)])
 
     def is_wide(self, row: Row) -> bool:
         """Whether a row has names enough for a header, in which a few may be lacking."""
@@ -115,9 +116,12 @@ def _is_description(row: Row, shape: _Shape) -> bool:
 def _search(rows: list[Row], shape: _Shape) -> int:
     """Titles are narrower than the table, or else an empty row sets them apart."""
     wide = [at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if shape.is_wide(row)]
+    exact = [at for at in wide if len(rows[at]) == shape.width]
+    if exact and shape.is_labels(rows[exact[0]]):
+        wide = exact  # the others are titles that happen to hold the delimiter
     first_filled = next(at for at, row in enumerate(rows) if any(row))
     first = wide[0] if wide else first_filled
-    if shape.is_data(rows[first]) and len(rows) > first + 1:
+    if shape.is_data(rows[first]) and (len(rows) > first + 1 or "number" in shape.kinds):
         if first > first_filled and len(rows[first - 1]) > 1 and all(rows[first - 1]):
             return first - 1  # a header that is too short, which the rows will be refused for
         raise InputError(
@@ -125,6 +129,8 @@ def _search(rows: list[Row], shape: _Shape) -> int:
             f"{quoted(rows[first])}. Add a row of column names, or set the option `header_row` "
             f"to 0 for the names item1, item2, ..., or to {first + 1} if these are the names."
         )
+    if shape.used == 1:
+        return _search_one_column(rows, first)
     data = next((at for at in wide if shape.is_data(rows[at])), first + 1)
     labels = [at for at in wide if at < data and shape.is_labels(rows[at])]
     if not labels:
@@ -138,6 +144,18 @@ def _search(rows: list[Row], shape: _Shape) -> int:
         )
     is_preamble = shape.used <= 3 or first < gap
     return labels[0] if is_preamble else first
+
+
+def _search_one_column(rows: list[Row], first: int) -> int:
+    """After an empty row comes either the name, or a value like those further down."""
+    texts = ["".join(row) for row in rows]
+    for position in range(first + 2, min(first + 6, len(rows) - 1)):
+        name = texts[position]
+        if name and not texts[position - 1]:
+            words = set(re.findall(r"\w+", " ".join(texts[position + 1 :])))
+            is_new = words.isdisjoint(re.findall(r"\w+", name)) and kind_of(name) != "number"
+            return position if is_new and " " in texts[first] else first
+    return first
 
 
 def _names(rows: list[Row], position: int) -> Row:

@@ -122,4 +122,4 @@ def _text(name: str, position: int, value: Any) -> str | None:
             f"There is a nested value in {cell(name, position)}. "
             "A cell holds a number, text, true, false, null or an array of picks."
         )
-    return ";".join(str(pick) for pick in picks if pick is not None)
+    return ";".join(str(pick) for pick in picks if pick is not None and pick == pick)  # not NaN

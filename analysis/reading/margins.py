@@ -60,14 +60,16 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
     """Totals and footnotes start with a text that comes only once, in the table's first column."""
     end = len(is_empty)
     start = next((at for at, kind in enumerate(header.kinds) if kind != "blank"), 0)
-    if not isinstance(cells[start], pa.ChunkedArray) or len(cells) == 1:
+    if not isinstance(cells[start], pa.ChunkedArray):
         return end
     for position in np.flatnonzero(~is_empty)[:0:-1][:_MOST_FOOTER_ROWS].tolist():
         first, *others = _row(cells[start:], position)
         if kind_of(first) != "text" or first == header.names[start]:
             break
         is_total = _TOTAL.fullmatch(first) and {"number"} == set(map(kind_of, others)) - {"blank"}
-        is_remark = not any(others) and re.search("[ :]", first)
+        is_remark = not any(others) and re.search(
+            "[ :]" if sum(map(bool, header.names)) > 1 else ": ", first
+        )
         if not (is_total or is_remark) or pc.sum(pc.equal(cells[start], first)).as_py() > 1:
             break
         # Among names, a lone text may be a respondent who gave no answer, unless it is set apart.

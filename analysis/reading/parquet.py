@@ -57,7 +57,8 @@ def _read_columns(path: Path, limits: Limits) -> tuple[dict[str, Cells], int, li
 def _is_flat(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
-    return bool(is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
+    checks = pa.types.is_primitive, pa.types.is_decimal, pa.types.is_null
+    return is_text or any(check(kind) for check in checks)
 
 
 def _expanded_bytes(chunk: pa.Array) -> int:

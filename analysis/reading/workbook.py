@@ -1,6 +1,7 @@
 """XLSX, XLS and ODS workbooks. A sheet is turned into CSV, and read as any other."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -74,7 +75,8 @@ def _convert(
         )
     except subprocess.TimeoutExpired:
         raise _unreadable(f"it was not read within {seconds:.0f} seconds") from None
-    if b"memory allocation of" in process.stderr or b"MemoryError" in process.stderr:
+    complaint = process.stderr if process.returncode else process.stdout[:40]
+    if re.search(b"memory allocation of|MemoryError|Cell limit exceeded", complaint):
         raise LimitError(
             f"The sheet takes more than the limit of {limits.max_unpacked_bytes:,} bytes once "
             "unpacked (the setting BAYESD_MAX_UNPACKED_BYTES), or is damaged. Delete any cells "

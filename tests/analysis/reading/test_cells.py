@@ -1,0 +1,156 @@
+import datetime
+import decimal
+
+import pandas as pd
+import pytest
+
+from analysis.errors import InputError
+from analysis.limits import Limits
+from analysis.reading.inline import read_inline
+from tests.support.files import as_xlsx, note_codes, read, rows_of
+
+
+def column(cells, delimiter=";", **options):
+    lines = [f'{number}{delimiter}"{cell}"' for number, cell in enumerate(cells)]
+    return read("\n".join([f"id{delimiter}value", *lines]), **options)
+
+
+def values(dataset):
+    return [row[-1] for row in rows_of(dataset.frame)[1:]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,234.5", "2,000"], [1234.5, 2000]),
+        (["1.234,5", "2.000"], [1234.5, 2000]),
+        (["1,234,567", "2,000"], [1234567, 2000]),
+        (["0,125", "2,000"], [0.125, 2]),
+        (["1 234,5", "2\u00a0000"], [1234.5, 2000]),
+        (["1'234.5", "12,34,567"], [1234.5, 1234567]),
+        (["−9.451486344642783", "2.5-", "(3.5)", "+4"], [-9.451486344642783, -2.5, -3.5, 4]),
+        (["$1,200.50", "-$3", "4 €"], [1200.5, -3, 4]),
+        (["12.5%", "7 %"], [0.125, 0.07]),
+        (["1,5E-3", ",5"], [0.0015, 0.5]),
+        (["1.5", "NA", "n/a", "#N/A", "", "-"], [1.5, None, None, None, None, None]),
+        (["TRUE", "false", "NA"], [1, 0, None]),
+        (["None", "Tea", ""], ["None", "Tea", None]),
+        (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
+        (["1,3", "2", "1,2,4"], ["1,3", "2", "1,2,4"]),
+    ],
+)
+def test_cells_are_read_as_people_mean_them(cells, expected):
+    assert values(column(cells)) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter"),
+    [(["1,234", "5"], ","), (["1,234", "5"], ";"), (["1.234", "5"], ";"), (["1.234", "5"], "\t")],
+)
+def test_a_number_that_reads_two_ways_needs_the_option(cells, delimiter):
+    with pytest.raises(InputError, match=r"column 'value', data row 1 reads two ways.*`decimal`"):
+        column(cells, delimiter)
+    readings = {values(column(cells, delimiter, decimal=mark))[0] for mark in ".,"}
+    assert readings == {1.234, 1234}
+
+
+def test_a_point_is_a_decimal_mark_where_that_is_usual():
+    assert values(column(["1.234", "5"], ",")) == [1.234, 5]
+    assert values(column(["1.234", "5.000"], "\t")) == [1.234, 5]
+
+
+def test_other_columns_show_the_decimal_mark():
+    assert values(read("a;b\n0,5;1.234\n1;2.000\n")) == [1234, 2000]
+    assert values(read('a,b\n0.5,"1,234"\n1,"2,000"\n')) == [1234, 2000]
+
+
+def test_a_stray_word_keeps_a_column_text_with_plain_numbers():
+    dataset = column(["1.200,5", "oops", "NA", "3,5"])
+    assert values(dataset) == ["1200.5", "oops", None, "3.5"]
+    assert "'oops' in column 'value', data row 2" in dataset.notes[0].message
+
+
+def test_a_marker_among_words_stays_and_is_noted():
+    dataset = column(["EU", "NA"])
+    assert values(dataset) == ["EU", "NA"]
+    assert note_codes(dataset) == ["blank_markers"]
+
+
+def test_columns_report_their_type_and_blanks():
+    columns = read("a,b,c,d\n1,0.5,true,x\n2,,false,\n").columns
+    assert [(column.name, column.type, column.missing) for column in columns] == [
+        ("a", "integer", 0),
+        ("b", "number", 1),
+        ("c", "boolean", 0),
+        ("d", "text", 1),
+    ]
+
+
+def test_a_workbook_error_is_no_blank():
+    dataset = read(as_xlsx(pd.DataFrame({"a": [1, 2, 3], "b": [1.5, "#DIV/0!", 2.5]})))
+    assert values(dataset) == ["1.5", "#DIV/0!", "2.5"]
+
+
+def test_parquet_types_become_numbers_or_text():
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None], "Int64"),
+            "flag": pd.array([True, None], "boolean"),
+            "kind": pd.Categorical(["p", "q"]),
+            "price": [decimal.Decimal("1.250"), decimal.Decimal("2.5")],
+            "day": [datetime.date(2024, 1, 2), None],
+            "list": [[1], [2]],
+            "empty": None,
+        }
+    )
+    dataset = read(frame.to_parquet())
+    assert rows_of(dataset.frame)[1:] == [
+        [1, 1, "p", 1.25, "2024-01-02", None],
+        [None, None, "q", 2.5, None, None],
+    ]
+    assert note_codes(dataset) == ["unreadable_columns"]
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ([{"a": 1}, {"b": "x"}], [["a", "b"], [1, None], [None, "x"]]),
+        ({"a": [1, None], "b": ["1.5", 2]}, [["a", "b"], [1, 1.5], [None, 2]]),
+        ({"a": ["x", float("nan")]}, [["a"], ["x"], [None]]),
+        ([[1, 0], [0, 1]], [["item1", "item2"], [1, 0], [0, 1]]),
+        ([{"a": ["tea", "jam"]}, {"a": []}], [["a"], ["tea;jam"], [None]]),
+        ({"a": [True, 0, "yes"]}, [["a"], ["True"], ["0"], ["yes"]]),
+        ({"a": [10**400]}, [["a"], [str(10**400)]]),
+    ],
+)
+def test_inline_data_is_read_in_each_shape(data, expected):
+    assert rows_of(read_inline(data, Limits()).frame) == expected
+
+
+def test_an_empty_object_is_one_row_with_no_columns():
+    assert read_inline([{}], Limits()).frame.shape == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([], "empty"),
+        ({"a": []}, "no rows"),
+        ([1, 2], "not a table"),
+        ([{"a": 1}, [1]], "not a table"),
+        ({"a": 1}, "'a' is not an array"),
+        ([[1, 0], [1]], "ragged: row 2"),
+        ({"a": [1], "b": [1, 2]}, "ragged: 'b'"),
+        ([{"a": {"b": 1}}], "nested value in column 'a', data row 1"),
+        ([{"a": "\ud800"}], "Unicode"),
+    ],
+)
+def test_malformed_inline_data_is_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        read_inline(data, Limits())
+
+
+@pytest.mark.parametrize("text", ['[{"a": 1, "a": 2}]', '[{"a": 1},]', "[" * 100_000])
+def test_malformed_json_is_refused(text):
+    with pytest.raises(InputError, match=r"Duplicate|not valid JSON"):
+        read(text)

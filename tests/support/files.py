@@ -1,0 +1,97 @@
+"""Write a frame in each of the forms that people save tables in, and read it back."""
+
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import xlwt
+
+from analysis.limits import Limits
+from analysis.reading.files import read_file
+from analysis.reading.options import ReadOptions
+
+
+def read(content, limits=None, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_file(path, ReadOptions(**options), limits or Limits())
+
+
+def note_codes(noted):
+    return [note.code for note in noted.notes]
+
+
+def records(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def rows_of(frame):
+    return [list(frame.columns), *(list(record.values()) for record in records(frame))]
+
+
+def as_csv(frame, encoding="utf-8", **options):
+    return frame.to_csv(**{"index": False, **options}).encode(encoding)
+
+
+def as_xls(sheets):
+    workbook = xlwt.Workbook()
+    for name, rows in sheets.items():
+        sheet = workbook.add_sheet(name)
+        for row_number, row in enumerate(rows):
+            for column_number, value in enumerate(row):
+                if value is not None:
+                    sheet.write(row_number, column_number, value)
+    file = io.BytesIO()
+    workbook.save(file)
+    return file.getvalue()
+
+
+def as_xlsx(frame, **options):
+    file = io.BytesIO()
+    frame.to_excel(file, **{"index": False, "engine": "xlsxwriter", **options})
+    return file.getvalue()
+
+
+def with_margins(frame):
+    """As a spreadsheet saves it: a title, empty rows and columns, and a footnote."""
+    header, *rows = frame.to_csv(index=False, sep=";", decimal=",").splitlines()
+    empty = ";" * (frame.shape[1] + 1)
+    table = [f";{line};" for line in [header, *rows]]
+    lines = [f";Survey, spring wave{empty[1:]}", empty, *table, empty, f";Source: us{empty[1:]}"]
+    return "\r\n".join(lines).encode()
+
+
+TEXT_FORMS = {
+    "csv": as_csv,
+    "tabs": lambda frame: as_csv(frame, sep="\t"),
+    "pipes": lambda frame: as_csv(frame, sep="|"),
+    "semicolons": lambda frame: as_csv(frame, sep=";", decimal=","),
+    "quoted decimal commas": lambda frame: as_csv(frame, decimal=","),
+    "all quoted": lambda frame: as_csv(frame, quoting=1),
+    "crlf": lambda frame: as_csv(frame, lineterminator="\r\n"),
+    "cr": lambda frame: as_csv(frame, lineterminator="\r"),
+    "no final newline": lambda frame: as_csv(frame).removesuffix(b"\n"),
+    "byte-order mark": lambda frame: as_csv(frame, "utf-8-sig"),
+    "windows-1252": lambda frame: as_csv(frame, "cp1252"),
+    "utf-16": lambda frame: as_csv(frame, "utf-16", sep="\t", lineterminator="\r\n"),
+    "title": lambda frame: b"Spring survey\nExported by us\n\n" + as_csv(frame),
+    "sep line": lambda frame: b"sep=;\n" + as_csv(frame, sep=";", decimal=","),
+    "blank lines": lambda frame: b"\n" + as_csv(frame, lineterminator="\n\n"),
+    "trailing delimiters": lambda frame: as_csv(frame).replace(b"\n", b",\n"),
+    "margins": with_margins,
+    "json records": lambda frame: json.dumps(records(frame)).encode(),
+    "json columns": lambda frame: json.dumps(frame.to_dict("list")).encode("utf-16"),
+    "json keyed by row": lambda frame: json.dumps(frame.to_dict()).encode(),
+    "json lines": lambda frame: "\n".join(map(json.dumps, records(frame))).encode(),
+    "parquet": lambda frame: frame.to_parquet(),
+}
+WORKBOOK_FORMS = {
+    "xlsx": as_xlsx,
+    "xlsx off the corner": lambda frame: as_xlsx(frame, startrow=3, startcol=2),
+    "xls with a cover": lambda frame: as_xls(
+        {"About": [["Read me"]], "Data": [["Spring survey"], [], *rows_of(frame)]}
+    ),
+}
+FORMS = TEXT_FORMS | WORKBOOK_FORMS
