@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from tests.support.backing import PostgreSQL
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -31,3 +33,17 @@ def reference_data():
     if "BAYESD_REFERENCE_DATA" not in os.environ:
         pytest.skip("BAYESD_REFERENCE_DATA is not set")
     return Path(os.environ["BAYESD_REFERENCE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/bayesd.db"
+    return request.getfixturevalue("postgresql").new_database()

@@ -1,0 +1,87 @@
+"""Datasets: a description and a file, which never change."""
+
+from dataclasses import dataclass
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from store.database import Database, Now
+from store.errors import ConflictError, NotFoundError
+from store.owned import new_id, newest_rows, owned_row
+from store.parts import read_parts, write_parts
+from store.schema import dataset_parts, datasets, jobs
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    rows: int
+    columns: list[dict[str, Any]]
+    notes: list[dict[str, Any]]
+    file: IO[bytes]
+
+
+@dataclass(frozen=True)
+class StoredDataset:
+    number: int
+    id: str
+    owner: str
+    is_inline: bool  # came with a job, and goes with the last job that uses it
+    rows: int
+    columns: list[dict[str, Any]]
+    notes: list[dict[str, Any]]
+    created_at: float
+
+
+def insert(
+    connection: sa.Connection, owner: str, new: NewDataset, *, is_inline: bool
+) -> StoredDataset:
+    statement = datasets.insert().values(
+        id=new_id(),
+        owner=owner,
+        is_inline=is_inline,
+        rows=new.rows,
+        columns=new.columns,
+        notes=new.notes,
+        created_at=Now(),
+    )
+    stored = StoredDataset(**connection.execute(statement.returning(datasets)).mappings().one())
+    write_parts(connection, dataset_parts, stored.id, new.file)
+    return stored
+
+
+def create(database: Database, owner: str, new: NewDataset) -> StoredDataset:
+    with database.write() as connection:
+        return insert(connection, owner, new, is_inline=False)
+
+
+def get(database: Database, owner: str, dataset_id: str) -> StoredDataset:
+    with database.read() as connection:
+        return StoredDataset(**owned_row(connection, datasets, owner, dataset_id))
+
+
+def newest(
+    database: Database, owner: str, *, limit: int, before: int | None = None
+) -> list[StoredDataset]:
+    with database.read() as connection:
+        rows = newest_rows(connection, datasets, owner, limit=limit, before=before)
+    return [StoredDataset(**row) for row in rows]
+
+
+def copy_file(database: Database, dataset_id: str, file: IO[bytes]) -> None:
+    with database.read() as connection:
+        read_parts(connection, dataset_parts, dataset_id, file)
+        # Checked afterwards, so that a deletion midway cannot pass for a short file.
+        if not connection.scalar(sa.select(sa.exists().where(datasets.c.id == dataset_id))):
+            raise NotFoundError(f"The dataset {dataset_id!r} has been deleted.")
+
+
+def delete(database: Database, owner: str, dataset_id: str) -> None:
+    with database.write() as connection:
+        owned_row(connection, datasets, owner, dataset_id, lock=True)
+        using = sa.select(jobs.c.id).where(jobs.c.dataset == dataset_id).limit(10)
+        if job_ids := connection.scalars(using).all():
+            raise ConflictError(
+                "This dataset is in use, and results are computed from it. "
+                f"First delete its jobs, such as {', '.join(job_ids)}."
+            )
+        connection.execute(datasets.delete().where(datasets.c.id == dataset_id))

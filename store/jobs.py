@@ -1,0 +1,132 @@
+"""What owners do with jobs: submit, look up, cancel and delete."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from store import checkpoints, datasets, schema, tallies
+from store.database import Database, Now, take_turns
+from store.errors import ConflictError, NotFoundError, QueueFullError
+from store.job import UNFINISHED, Job, NewJob, Status
+from store.owned import new_id, newest_rows, owned_row
+from store.schema import jobs
+
+
+def submit(
+    database: Database, new: NewJob, dataset: str | datasets.NewDataset, *, max_queued: int
+) -> Job:
+    """Queue a job with its inline data, or return the job that has its idempotency key."""
+    with database.write() as connection:
+        take_turns(connection, f"submit {new.owner}")
+        if earlier := _with_key(connection, new.owner, new.idempotency_key):
+            return earlier
+        _check_room(connection, new.owner, max_queued)
+        draws_shape = None
+        if new.extends:
+            parent = owned_row(connection, jobs, new.owner, new.extends, lock=True)
+            draws_shape = parent["draws_shape"]
+        if isinstance(dataset, str):
+            owned_row(connection, schema.datasets, new.owner, dataset, lock=True)
+        else:
+            dataset = datasets.insert(connection, new.owner, dataset, is_inline=True).id
+        statement = jobs.insert().values(
+            **vars(new),
+            id=new_id(),
+            status=Status.QUEUED,
+            dataset=dataset,
+            progress={},
+            result_notes=[],
+            attempt=0,
+            losses=0,
+            sampling_seconds=0,
+            draws_shape=draws_shape,
+            created_at=Now(),
+        )
+        job = Job(**connection.execute(statement.returning(jobs)).mappings().one())
+        if new.extends:
+            checkpoints.copy(connection, new.extends, job.id)
+        return job
+
+
+def _check_room(connection: sa.Connection, owner: str, max_queued: int) -> None:
+    queued = sa.select(sa.func.count()).where(jobs.c.status == Status.QUEUED, jobs.c.owner == owner)
+    if connection.execute(queued).scalar_one() >= max_queued:
+        raise QueueFullError(
+            f"You have reached the limit of {max_queued:,} queued jobs (the setting "
+            "BAYESD_MAX_QUEUED_JOBS). Wait for some to start, or cancel some."
+        )
+
+
+def _with_key(connection: sa.Connection, owner: str, key: str | None) -> Job | None:
+    if key is None:
+        return None
+    rows = newest_rows(connection, jobs, owner, limit=1, idempotency_key=key)
+    return Job(**rows[0]) if rows else None
+
+
+def get(database: Database, owner: str, job_id: str) -> Job:
+    with database.read() as connection:
+        return Job(**owned_row(connection, jobs, owner, job_id))
+
+
+def newest(
+    database: Database,
+    owner: str,
+    *,
+    limit: int,
+    before: int | None = None,
+    status: Status | None = None,
+    name: str | None = None,
+) -> list[Job]:
+    with database.read() as connection:
+        rows = newest_rows(
+            connection, jobs, owner, limit=limit, before=before, status=status, name=name
+        )
+    return [Job(**row) for row in rows]
+
+
+def latest(database: Database, owner: str, name: str) -> Job:
+    for job in newest(database, owner, limit=1, status=Status.SUCCEEDED, name=name):
+        return job
+    raise NotFoundError(f"No job named {name!r} has succeeded. GET /v1/jobs lists yours.")
+
+
+def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:
+    query = sa.select(jobs.c.id).where(jobs.c.id.in_(job_ids), jobs.c.status.in_(UNFINISHED))
+    with database.read() as connection:
+        return set(connection.scalars(query))
+
+
+def cancel(database: Database, owner: str, job_id: str) -> Job:
+    """Cancel an unfinished job. Its worker finds out at its next write."""
+    with database.write() as connection:
+        job = Job(**owned_row(connection, jobs, owner, job_id, lock=True))
+        if job.status == Status.CANCELLED:
+            return job
+        if job.is_finished:
+            raise ConflictError(f"This job has already finished, as {job.status}.")
+        return end(connection, job, Status.CANCELLED)
+
+
+def end(connection: sa.Connection, job: Job, status: Status, error: str | None = None) -> Job:
+    """Finish a job whose row this transaction has locked."""
+    statement = jobs.update().where(jobs.c.id == job.id)
+    statement = statement.values(status=status, error=error, lease_ends_at=None, finished_at=Now())
+    if status in (Status.FAILED, Status.CANCELLED):
+        checkpoints.discard(connection, job.id)
+        statement = statement.values(draws_shape=None)
+    ended = Job(**connection.execute(statement.returning(jobs)).mappings().one())
+    tallies.count_ending(connection, ended)
+    return ended
+
+
+def delete(database: Database, owner: str, job_id: str) -> None:
+    """Delete a job with its draws and results, and inline data that no other job uses."""
+    stored = schema.datasets
+    with database.write() as connection:
+        dataset_id = owned_row(connection, jobs, owner, job_id, lock=True)["dataset"]
+        dataset = owned_row(connection, stored, owner, dataset_id, lock=True)
+        connection.execute(jobs.delete().where(jobs.c.id == job_id))
+        if dataset["is_inline"]:
+            is_used = sa.exists().where(jobs.c.dataset == dataset_id)
+            connection.execute(stored.delete().where(stored.c.id == dataset_id, ~is_used))

@@ -1,0 +1,45 @@
+"""Running totals for metrics. They are here because workers are other processes, and jobs go."""
+
+import bisect
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from store.database import Database
+from store.job import Job
+from store.schema import tallies
+
+LOST = "lost"
+HANDED_BACK = "handed_back"
+BUCKET_SECONDS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, float("inf"))
+
+
+class Tally(NamedTuple):
+    event: str  # a final status, LOST or HANDED_BACK
+    bucket: int  # a position in BUCKET_SECONDS
+    events: int
+    seconds: float
+
+
+def count(connection: sa.Connection, event: str, seconds: float = 0) -> None:
+    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    first = Tally(event, bisect.bisect_left(BUCKET_SECONDS, seconds), 1, seconds)
+    connection.execute(
+        insert(tallies)
+        .values(first._asdict())
+        .on_conflict_do_update(
+            index_elements=list(tallies.primary_key),
+            set_={"events": tallies.c.events + 1, "seconds": tallies.c.seconds + seconds},
+        )
+    )
+
+
+def count_ending(connection: sa.Connection, job: Job) -> None:
+    seconds = job.finished_at - job.started_at if job.started_at and job.finished_at else 0
+    count(connection, job.status, seconds)
+
+
+def read(database: Database) -> list[Tally]:
+    with database.read() as connection:
+        return [Tally(*row) for row in connection.execute(tallies.select())]

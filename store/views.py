@@ -1,0 +1,60 @@
+"""The `bi_*` views, which unfold the stored tables of succeeded jobs into typed columns."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeAlias
+
+import sqlalchemy as sa
+
+Columns: TypeAlias = Mapping[str, type]
+
+_SQL_TYPES = {str: "text", int: "bigint", float: "double precision", bool: "boolean"}
+
+_IS_LATEST = """jobs.name IS NOT NULL AND NOT EXISTS (
+    SELECT 1 FROM jobs AS newer
+    WHERE newer.owner = jobs.owner AND newer.name = jobs.name
+      AND newer.status = 'succeeded' AND newer.number > jobs.number)"""
+
+
+def _select(is_sqlite: bool, columns: list[str], joins: str = "") -> str:
+    finished_at = (
+        "datetime(jobs.finished_at, 'unixepoch')" if is_sqlite else "to_timestamp(jobs.finished_at)"
+    )
+    return f"""
+        SELECT jobs.id AS job_id, jobs.name AS job_name, jobs.owner AS owner,
+               {finished_at} AS finished_at, ({_IS_LATEST}) AS is_latest, {", ".join(columns)}
+        FROM jobs {joins} WHERE jobs.status = 'succeeded'"""
+
+
+def _unfolded(is_sqlite: bool, table: str, columns: Columns) -> str:
+    if is_sqlite:
+        source = "json_each(results.records) AS record"
+        cells = {name: f"json_extract(record.value, '$.{name}')" for name in columns}
+    else:
+        source = "json_array_elements(CAST(results.records AS json)) AS record"
+        cells = {name: f"record.value ->> '{name}'" for name in columns}
+    typed = [f'CAST({cells[name]} AS {_SQL_TYPES[of]}) AS "{name}"' for name, of in columns.items()]
+    joins = f"JOIN results ON results.job = jobs.id AND results.name = '{table}'"
+    return _select(is_sqlite, typed, f"{joins} CROSS JOIN {source}")
+
+
+def _definitions(is_sqlite: bool, tables: Mapping[str, Columns]) -> dict[str, str]:
+    """Names here come from the code's table definitions, never from users."""
+    views = {f"bi_{name}": _unfolded(is_sqlite, name, tables[name]) for name in tables}
+    return views | {"bi_jobs": _select(is_sqlite, ["jobs.kind", "jobs.dataset", "jobs.version"])}
+
+
+@contextmanager
+def redefining_views(connection: sa.Connection, tables: Mapping[str, Columns]) -> Iterator[None]:
+    """Wrap a change of schema, and define the views after it."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    views = _definitions(is_sqlite, tables)
+    if is_sqlite:
+        # SQLite can neither replace a view nor rebuild a table under one.
+        for name in views:
+            connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+    yield
+    # Replacing keeps a view's grants, and the views that users have built on it.
+    create = "CREATE VIEW" if is_sqlite else "CREATE OR REPLACE VIEW"
+    for name, select in views.items():
+        connection.exec_driver_sql(f"{create} {name} AS {select}")

@@ -1,0 +1,29 @@
+import io
+
+import pytest
+
+from store import jobs
+from store.database import Database
+from store.datasets import NewDataset
+from store.job import NewJob
+from store.migrate import migrate
+
+
+@pytest.fixture
+def database(database_url):
+    database = Database(database_url)
+    migrate(database, views={})
+    yield database
+    database.engine.dispose()
+
+
+@pytest.fixture
+def submit(database):
+    def submit(owner="north", max_queued=100):
+        new = NewJob(
+            owner=owner, name=None, kind="any", model={}, sampling={}, input_notes=[], version="0"
+        )
+        dataset = NewDataset(1, [], [], io.BytesIO(b"table"))
+        return jobs.submit(database, new, dataset, max_queued=max_queued)
+
+    return submit
