@@ -11,6 +11,7 @@ class Limits(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     max_upload_bytes: PositiveInt = Field(512 * MIB, description="bytes in a request")
+    max_json_bytes: PositiveInt = Field(64 * MIB, description="bytes in a JSON request")
     max_unpacked_bytes: PositiveInt = Field(2048 * MIB, description="bytes once unpacked")
     max_rows: PositiveInt = Field(5_000_000, description="rows")
     max_columns: PositiveInt = Field(5_000, description="columns")

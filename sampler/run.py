@@ -1,0 +1,176 @@
+"""Several chains, advanced in step until their plan is met. The caller owns time and storage."""
+
+import json
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import IO, Self, TypeVar
+
+import numpy as np
+
+from sampler.diagnostics.convergence import Convergence, convergence
+from sampler.plan import Plan, next_goal, shortfall
+from sampler.protocol import ChainState, Draws, Sampler, SamplingError
+
+# Enough for a split R-hat, so that a run that is cut short can still be read.
+_FEWEST_DRAWS = 8
+_VALUES_WORTH_A_THREAD = 100_000
+
+Input = TypeVar("Input")
+Output = TypeVar("Output")
+
+
+def _in_threads(
+    work: Callable[[Input], Output], inputs: Iterable[Input], threads: int
+) -> list[Output]:
+    with ThreadPoolExecutor(threads, thread_name_prefix="chain") as pool:
+        return list(pool.map(work, inputs))
+
+
+@dataclass
+class _Chain:
+    state: ChainState
+    generator: np.random.Generator
+
+
+@dataclass
+class _Position:
+    warmup: int
+    thin: int
+    sweeps: int = 0  # warm-up included
+    goal: int = 0  # sweeps after warm-up at which convergence is next checked
+
+
+class Run:
+    def __init__(
+        self, sampler: Sampler, plan: Plan, chains: list[_Chain], position: _Position, draws: Draws
+    ) -> None:
+        self._sampler, self._plan, self._chains, self._position = sampler, plan, chains, position
+        self._buffer = draws
+        self.is_cut_short = False
+        self.is_finished = False
+        self.convergence = convergence(draws[:, :0])  # as of the last check; undefined before it
+        self.saved_draws = draws.shape[1]  # the caller's mark, which thinning resets
+        self._aim(plan.first_goal if plan.draws else max(plan.first_goal, position.goal))
+
+    @classmethod
+    def start(cls, sampler: Sampler, plan: Plan, threads: int = 1) -> Self:
+        chains = _in_threads(
+            lambda generator: _Chain(sampler.start(generator, plan.warmup), generator),
+            np.random.default_rng(plan.seed).spawn(plan.chains),
+            threads,
+        )
+        no_draws = np.empty((plan.chains, 0, sampler.parameter_count), sampler.dtype)
+        return cls(sampler, plan, chains, _Position(plan.warmup, plan.thin), no_draws)
+
+    @classmethod
+    def resume(cls, sampler: Sampler, plan: Plan, saved: IO[bytes], draws: Draws) -> Self:
+        """Go on from what `save` wrote, perhaps under new targets."""
+        with np.load(saved) as arrays:
+            header = json.loads(arrays["header"].item())
+            chains = [_Chain({}, np.random.default_rng()) for _ in header["generators"]]
+            for chain, generator_state in zip(chains, header["generators"], strict=True):
+                chain.generator.bit_generator.state = generator_state
+            for key in set(arrays) - {"header"}:
+                number, name = key.split(".", 1)
+                chains[int(number)].state[name] = arrays[key]
+        position = _Position(**header["position"])
+        if position.warmup < plan.warmup:  # cut short: the chains are still tuning themselves
+            position = _Position(max(plan.warmup, position.sweeps), plan.thin, position.sweeps)
+            draws = draws[:, :0]
+        return cls(sampler, plan, chains, position, draws)
+
+    def save(self, file: IO[bytes]) -> None:
+        """Write all but the draws."""
+        header = {
+            "position": asdict(self._position),
+            "generators": [chain.generator.bit_generator.state for chain in self._chains],
+        }
+        states = {
+            f"{number}.{name}": array
+            for number, chain in enumerate(self._chains)
+            for name, array in chain.state.items()
+        }
+        np.savez(file, header=json.dumps(header), allow_pickle=False, **states)
+
+    @property
+    def warmup(self) -> int:
+        return self._position.warmup
+
+    @property
+    def thin(self) -> int:
+        return self._position.thin
+
+    @property
+    def is_warming_up(self) -> bool:
+        return self._position.sweeps < self.warmup
+
+    @property
+    def draws(self) -> Draws:
+        """(chains, draws, parameters), kept so far."""
+        return self._buffer[:, : self._sampled // self.thin]
+
+    @property
+    def fraction(self) -> float:
+        return self._position.sweeps / (self.warmup + self._position.goal)
+
+    @property
+    def is_converged(self) -> bool:
+        """Short of the planned draws a run has not converged, however good it looks."""
+        return self._sampled >= self._plan.first_goal and self._shortfall() <= 1
+
+    @property
+    def _sampled(self) -> int:
+        return max(0, self._position.sweeps - self.warmup)
+
+    def advance(self, sweeps: int, threads: int = 1) -> None:
+        """Move each chain on by `sweeps`, or as far as the next check, and make that check."""
+        sweeps = min(sweeps, self.warmup + self._position.goal - self._position.sweeps)
+        if sweeps > 0:
+            _in_threads(lambda chain: self._sweep(chain, sweeps), range(self._plan.chains), threads)
+            self._position.sweeps += sweeps
+        if self._sampled >= self._position.goal:
+            self._check(threads)
+
+    def cut_short(self) -> None:
+        """Finish as soon as there is anything to read, even if that means ending warm-up."""
+        position = self._position
+        if self._sampled // self.thin < _FEWEST_DRAWS:
+            position.warmup, position.thin = position.sweeps, 1
+        self.is_cut_short = True
+        self._aim(_FEWEST_DRAWS)
+
+    def _sweep(self, number: int, sweeps: int) -> None:
+        chain = self._chains[number]
+        fresh = self._sampler.advance(chain.state, chain.generator, sweeps)
+        if not np.isfinite(fresh).all():
+            raise SamplingError("A chain reached a value that is not finite. Check the priors.")
+        first = self._sampled // self.thin
+        sweeps_to_next_draw = self.warmup + (first + 1) * self.thin - self._position.sweeps
+        kept = fresh[sweeps_to_next_draw - 1 :: self.thin]
+        self._buffer[number, first : first + len(kept)] = kept
+
+    def _check(self, threads: int) -> None:
+        draws = self.draws
+        shares = min(threads, draws.shape[-1], 1 + draws.size // _VALUES_WORTH_A_THREAD)
+        parts = _in_threads(convergence, np.array_split(draws, shares, axis=-1), shares)
+        self.convergence = Convergence(*map(np.concatenate, zip(*parts, strict=True)))
+        self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
+        if not self.is_finished:
+            self._aim(next_goal(self._position.goal, self._shortfall()))
+
+    def _shortfall(self) -> float:
+        return shortfall(self.convergence, self._plan.target_ess)
+
+    def _aim(self, goal: int) -> None:
+        """Set the next check, thinning what is kept if the draws would not fit."""
+        goal = max(goal, self._sampled)
+        thin = self._plan.thinning(goal, self.thin)
+        step = thin // self.thin
+        kept = self.draws[:, step - 1 :: step]
+        chains, count, parameters = kept.shape
+        self._buffer = np.empty((chains, goal // thin, parameters), kept.dtype)
+        self._buffer[:, :count] = kept
+        self._position.goal, self._position.thin = goal, thin
+        if step > 1:
+            self.saved_draws = 0

@@ -1,0 +1,97 @@
+"""The loop that runs chains, on a sampler simple enough to predict."""
+
+import io
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+
+from sampler.plan import Plan
+from sampler.protocol import SamplingError
+from sampler.run import Run
+
+PLAN = Plan(chains=4, seed=1, warmup=10, thin=1, draws=None, target_ess=400, room=10**6)
+
+
+@dataclass
+class Autoregression:
+    """The first parameter is an AR(1) series, and the second is the same for all chains."""
+
+    memory: float = 0.0
+    spread_of_starts: float = 0.0
+    counts_sweeps: bool = False
+    parameter_count = 2
+    dtype = np.dtype(float)
+
+    def start(self, generator, warmup):
+        centre = generator.normal(0, self.spread_of_starts)
+        return {"centre": np.array([centre]), "last": np.zeros(2)}
+
+    def advance(self, state, generator, sweeps):
+        draws, last = np.empty((sweeps, 2)), state["last"]
+        for sweep, noise in enumerate(generator.normal(size=sweeps)):
+            last[:] = self.memory * last[0] + noise, last[1] + self.counts_sweeps
+            draws[sweep] = last[0] + state["centre"][0], last[1]
+        return draws
+
+
+def finished(run, sweeps=10**6, threads=1):
+    while not run.is_finished:
+        run.advance(sweeps, threads)
+    return run
+
+
+def reloaded(run, sampler, plan):
+    file = io.BytesIO()
+    run.save(file)
+    file.seek(0)
+    return Run.resume(sampler, plan, file, run.draws.copy())
+
+
+def test_a_quick_sampler_stops_at_the_minimum_and_a_constant_raises_no_alarm():
+    run = finished(Run.start(Autoregression(), PLAN))
+    assert run.draws.shape == (4, 1000, 2)
+    assert run.is_converged
+
+
+def test_a_slow_sampler_goes_on_and_is_thinned():
+    run = finished(Run.start(Autoregression(0.99), PLAN))
+    assert run.is_converged
+    assert run.convergence.ess_bulk[0] >= 400
+    assert run.thin > 1
+    assert 1000 <= run.draws.shape[1] <= 4000
+
+
+def test_chains_that_disagree_do_not_converge():
+    run = finished(Run.start(Autoregression(spread_of_starts=1), replace(PLAN, draws=2000)))
+    assert not run.is_converged
+
+
+def test_slices_threads_and_interruptions_leave_the_draws_alone():
+    sampler = Autoregression(0.99)
+    run = Run.start(sampler, PLAN)
+    slices = np.random.default_rng(0)
+    while not run.is_finished:
+        run = reloaded(run, sampler, PLAN)
+        run.advance(int(slices.integers(1, 900)), threads=3)
+    np.testing.assert_array_equal(run.draws, finished(Run.start(sampler, PLAN)).draws)
+
+
+@pytest.mark.parametrize(("room", "kept"), [(6, [13, 16, 19, 22, 25, 28]), (2, [19, 28])])
+def test_warmup_and_thinning_keep_the_right_sweeps(room, kept):
+    plan = replace(PLAN, thin=3, draws=6, room=room)
+    run = finished(Run.start(Autoregression(counts_sweeps=True), plan), sweeps=4)
+    assert run.draws[0, :, 1].tolist() == kept
+
+
+def test_a_run_cut_short_is_never_converged():
+    run = Run.start(Autoregression(), replace(PLAN, target_ess=10))
+    run.advance(900)
+    run.cut_short()
+    assert finished(run).draws.shape[1] == 890
+    assert not run.is_converged
+
+
+def test_a_value_that_is_not_finite_stops_the_run():
+    with pytest.raises(SamplingError):
+        finished(Run.start(Autoregression(np.nan), PLAN))
