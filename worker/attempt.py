@@ -1,0 +1,153 @@
+"""One attempt at one job: prepare or resume, sample in slices, checkpoint, finish."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+
+from analysis.common_tables.mixing import fit_convergence
+from analysis.errors import InputError, LimitError
+from analysis.problem import Fit, Problem
+from analysis.registry import KINDS, compile_kernels
+from analysis.sampling import Sampling, make_plan, run_notes
+from analysis.stored_tables import compute_records
+from sampler.protocol import SamplingError
+from sampler.run import Run
+from store import checkpoints, queue
+from store.checkpoints import Checkpoint
+from store.claim import Claim, Outcome
+from store.errors import UNAVAILABLE, ClaimLostError
+from store.job import Status
+from worker.heartbeat import Heartbeat
+from worker.logs import labelled
+from worker.problems import spool
+from worker.workplace import Workplace
+
+log = logging.getLogger(__name__)
+
+_SLICE_SECONDS = 0.2
+_CHECKPOINT_SHARE = 0.05  # of the time, at most
+_OUTAGE_SECONDS = 300
+
+
+def run_next_job(workplace: Workplace) -> None:
+    if workplace.is_stopping:
+        return
+    try:
+        claim = queue.claim_next(
+            workplace.database, workplace.name, workplace.settings.lease_seconds
+        )
+        if claim is not None:
+            with labelled(job=claim.job.id):
+                log.info("Attempt %d started", claim.job.attempt)
+                _run_claimed(workplace, claim)
+    except ClaimLostError as lost:
+        log.info("Job %s was cancelled, deleted or given to another worker", lost)
+    except UNAVAILABLE:
+        log.warning("The database is unavailable; the job will be offered again")
+
+
+def _run_claimed(workplace: Workplace, claim: Claim) -> None:
+    try:
+        _Attempt(workplace, claim).run()
+    except (ClaimLostError, *UNAVAILABLE):
+        raise
+    except SystemExit:  # a pool's child was itself sent SIGTERM
+        with contextlib.suppress(ClaimLostError, *UNAVAILABLE):
+            claim.hand_back()
+        raise
+    except (InputError, LimitError, SamplingError) as error:
+        claim.fail(str(error))
+        log.info("Failed")
+    except Exception as error:
+        claim.fail(f"An internal error ({type(error).__name__}) is in the worker's log.")
+        log.exception("Failed")
+
+
+class _Attempt:
+    def __init__(self, workplace: Workplace, claim: Claim) -> None:
+        self._workplace, self._claim, self._job = workplace, claim, claim.job
+        self._sampling = Sampling.model_validate(claim.job.sampling)
+        self._heartbeat = Heartbeat(claim)
+        self._seconds = claim.job.sampling_seconds
+
+    def run(self) -> None:
+        with self._heartbeat.beating():
+            problem = self._workplace.problems.of(self._job)
+            compile_kernels(self._job.kind)
+            run = self._start_or_resume(problem)
+            self._sample(run)
+            self._through_outage(lambda: self._save(run))
+            if run.is_finished:
+                outcome = self._summarise(problem, run)
+                self._through_outage(lambda: self._claim.finish(outcome))
+                log.info("Finished as %s", outcome.status)
+            else:
+                self._claim.hand_back()
+                log.info("Handed back at %d draws", run.draws.shape[1])
+
+    @property
+    def _threads(self) -> int:
+        return max(1, self._workplace.cores // max(1, self._heartbeat.jobs_on_this_worker))
+
+    def _start_or_resume(self, problem: Problem) -> Run:
+        plan = make_plan(self._sampling, problem, self._workplace.settings)
+        if self._job.draws_shape is None:
+            return Run.start(problem.sampler, plan, self._threads)
+        draws = checkpoints.read_draws(self._workplace.database, self._job)
+        log.info("Resumed at %d draws", draws.shape[1])
+        with spool() as state:
+            checkpoints.copy_state(self._workplace.database, self._job.id, state)
+            return Run.resume(problem.sampler, plan, state, draws)
+
+    def _sample(self, run: Run) -> None:
+        sweeps = 1
+        next_checkpoint = time.monotonic() + self._workplace.settings.checkpoint_seconds
+        while not run.is_finished and not self._workplace.is_stopping:
+            self._heartbeat.check()
+            if self._seconds >= self._sampling.max_seconds and not run.is_cut_short:
+                run.cut_short()
+            started = time.perf_counter()
+            run.advance(sweeps, self._threads)
+            seconds = time.perf_counter() - started
+            self._seconds += seconds
+            sweeps = max(1, int(sweeps * min(8, _SLICE_SECONDS / max(seconds, 1e-6))))
+            self._heartbeat.progress = self._heartbeat.progress.after(run)
+            if time.monotonic() >= next_checkpoint and not run.is_finished:
+                next_checkpoint = self._checkpoint(run)
+
+    def _checkpoint(self, run: Run) -> float:
+        """Save if the database is there, and return when to try next."""
+        started = time.monotonic()
+        with contextlib.suppress(*UNAVAILABLE):
+            self._save(run)
+        pause = (time.monotonic() - started) / _CHECKPOINT_SHARE
+        return time.monotonic() + max(self._workplace.settings.checkpoint_seconds, pause)
+
+    def _save(self, run: Run) -> None:
+        with spool() as state:
+            run.save(state)
+            self._claim.save(Checkpoint(state, run.draws, run.saved_draws, self._seconds))
+        run.saved_draws = run.draws.shape[1]
+
+    def _summarise(self, problem: Problem, run: Run) -> Outcome:
+        progress = self._heartbeat.progress = self._heartbeat.progress.at("summarising")
+        kind = KINDS[self._job.kind]
+        fit = Fit(problem, run.draws, self._workplace.settings, {fit_convergence: run.convergence})
+        notes = run_notes(run, self._sampling) + kind.review(fit)
+        self._heartbeat.check()
+        return Outcome(
+            status=Status.SUCCEEDED if run.is_converged else Status.UNCONVERGED,
+            progress=progress.at("finished").model_dump(),
+            notes=[note.model_dump() for note in notes],
+            tables=compute_records(kind, fit),
+        )
+
+    def _through_outage(self, write: Callable[[], None]) -> None:
+        """Finished work is worth waiting for the database to come back."""
+        give_up = time.monotonic() + _OUTAGE_SECONDS
+        while time.monotonic() < give_up and not self._workplace.is_stopping:
+            with contextlib.suppress(*UNAVAILABLE):
+                return write()
+            time.sleep(0.5)
+        return write()
