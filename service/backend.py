@@ -1,0 +1,77 @@
+"""All that routes need behind them, with the threads that run beside the API."""
+
+import threading
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import anyio
+from fastapi import Depends, Request
+from threadpoolctl import threadpool_limits
+
+from analysis.registry import KINDS, compile_kernels
+from service.results import Results
+from service.waiting import WaitingRoom
+from worker.broker import Publisher, create_celery
+from worker.database import open_database
+from worker.embedded import EmbeddedWorker
+from worker.problems import Problems
+from worker.settings import Settings
+from worker.sweeper import Sweeper
+from worker.workplace import Workplace
+
+Value = TypeVar("Value")
+
+_HEAVY_CALLS_AT_ONCE = 8
+
+
+class Backend:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = open_database(settings)
+        self.problems = Problems(self.database, settings)
+        self.results = Results(self.database, settings, self.problems)
+        self.waiting_room = WaitingRoom(self.database)
+        celery = create_celery(settings.broker_url)
+        self.sweeper = Sweeper(self.database, Publisher(celery), settings.lease_seconds)
+        self.has_kernels = False
+        self._heavy_calls = anyio.CapacityLimiter(_HEAVY_CALLS_AT_ONCE)
+        self._worker = None
+        if settings.broker_url is None:
+            self._worker = EmbeddedWorker(celery, Workplace(settings, self.database, self.problems))
+
+    def start(self) -> None:
+        threadpool_limits(1)
+        if self._worker:
+            self._worker.start()
+        self.sweeper.start()
+
+    def compile_in_background(self) -> None:
+        def compile_all() -> None:
+            for kind_name in KINDS:
+                compile_kernels(kind_name)
+            self.has_kernels = True
+
+        threading.Thread(target=compile_all, name="compiler", daemon=True).start()
+
+    def stop(self) -> None:
+        self.sweeper.stop()
+        if self._worker:
+            self._worker.stop()
+
+    async def heavy(self, work: Callable[[], Value]) -> Value:
+        """Run on threads of their own, so that slow calls cannot crowd out status polls."""
+        return await anyio.to_thread.run_sync(work, limiter=self._heavy_calls)
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+async def _owner(request: Request) -> str:
+    owner: str = request.state.owner
+    return owner
+
+
+TheBackend = Annotated[Backend, Depends(_backend)]
+Owner = Annotated[str, Depends(_owner)]

@@ -1,0 +1,141 @@
+"""The commands and their options. Each imports what it needs when run, so that help is instant."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from service import VERSION
+from service.cli.startup import CommandError, database_for, plain_failures, settings_for
+
+app = typer.Typer(
+    help="Fit Bayesian models to tables, fast.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+keys_app = typer.Typer(help="Manage API keys.", no_args_is_help=True)
+app.add_typer(keys_app, name="keys")
+
+DataDir = Annotated[
+    Path | None, Option(help="Where the SQLite database lives. Default: BAYESD_DATA_DIR")
+]
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(VERSION)
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[bool, Option("--version", callback=_print_version, help="Print it.")] = False,
+) -> None:
+    # Chains are the parallelism. Set before NumPy loads, this also spares starting BLAS threads.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+@app.command()
+@plain_failures()
+def fit(
+    file: Annotated[Path, Argument(exists=True, dir_okay=False, help="The table to fit")],
+    formula: Annotated[str | None, Option(help="Fit a regression, such as 'y ~ x'")] = None,
+    items: Annotated[str | None, Option(help="A probit's columns, as a,b,c")] = None,
+    covariates: Annotated[str | None, Option(help="A probit's, such as 'age + region'")] = None,
+    prior: Annotated[list[str] | None, Option(metavar="TERM=PRIOR", help="Repeatable")] = None,
+    seed: Annotated[int | None, Option(help="Default: drawn and printed")] = None,
+    spec: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="A job as JSON; options override it")
+    ] = None,
+    read: Annotated[
+        list[str] | None, Option(metavar="OPTION=VALUE", help="Such as sheet=Data or decimal=,")
+    ] = None,
+    url: Annotated[str | None, Option(help="Use this server, with BAYESD_API_KEY")] = None,
+    out: Annotated[Path | None, Option(file_okay=False, help="Save the results here")] = None,
+) -> None:
+    """Fit a model to a file, and print the main tables."""
+    from service.cli.fit import fit_file
+    from service.cli.job_request import job_request, name_value_pairs
+
+    request = job_request(spec, formula, items, covariates, prior or [], seed)
+    has_succeeded = fit_file(file, name_value_pairs("--read", read or []), request, url, out)
+    raise typer.Exit(0 if has_succeeded else 1)
+
+
+@app.command()
+@plain_failures()
+def serve(
+    host: str = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    data_dir: DataDir = None,
+) -> None:
+    """Run the API, with a worker inside it unless BAYESD_BROKER_URL is set."""
+    from service import server
+
+    server.serve(settings_for(data_dir), host, port)
+
+
+@app.command()
+@plain_failures()
+def worker(
+    concurrency: Annotated[
+        int | None, Option(min=1, help="Jobs at once. Default, and at most: one per core")
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Run a worker for the configured broker and database."""
+    from worker.standalone import run_worker
+
+    settings = settings_for(data_dir)
+    if settings.broker_url is None:
+        raise CommandError("Set BAYESD_BROKER_URL. Without it, `bayesd serve` is its own worker.")
+    raise typer.Exit(run_worker(settings, concurrency))
+
+
+@app.command()
+@plain_failures()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database to the current schema."""
+    database_for(data_dir)
+    print("The database is at the current schema.")
+
+
+@keys_app.command("create")
+@plain_failures()
+def create_key(
+    owner: Annotated[str, Option(help="Whose datasets and jobs it opens")],
+    read_only: Annotated[bool, Option("--read-only", help="For dashboards")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. From then on, every request needs one."""
+    from store import keys
+
+    if not owner.strip() or not owner.isprintable():
+        raise CommandError("--owner needs a name in printable characters.")
+    print(keys.create(database_for(data_dir), owner, read_only=read_only))
+
+
+@keys_app.command("list")
+@plain_failures()
+def list_keys(data_dir: DataDir = None) -> None:
+    """Print each key's id, owner, access and date of creation, separated by tabs."""
+    from store import keys
+
+    for key in keys.list_all(database_for(data_dir)):
+        access = "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"
+        created = datetime.fromtimestamp(key.created_at, UTC).date()
+        print(key.id, key.owner, access, created, sep="\t")
+
+
+@keys_app.command("revoke")
+@plain_failures()
+def revoke_key(key_id: Annotated[str, Argument(metavar="ID")], data_dir: DataDir = None) -> None:
+    """Stop a key from working. The server stays closed even if it was the last."""
+    from store import keys
+
+    keys.revoke(database_for(data_dir), key_id)

@@ -1,0 +1,81 @@
+"""What `bayesd fit` shows. Users' text goes in as `Text`, which Rich does not read as markup."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from service.cli.startup import printable
+
+_MOST_ROWS = {"correlations": 15, "rates": 30, "summary": 60}
+_COLUMNS = {
+    "correlations": ("item", "item2", "mean", "lower", "upper", "n_both"),
+    "summary": ("parameter", "mean", "sd", "lower", "upper", "ess_bulk", "rhat"),
+}
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[dict[str, Any]], None]]:
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
+        task = bar.add_task("", total=1)
+
+        def show(progress: dict[str, Any]) -> None:
+            ess = f", worst ESS {progress['min_ess']:,.0f}" if progress["min_ess"] else ""
+            bar.update(task, description=progress["phase"] + ess, completed=progress["fraction"])
+
+        yield show
+
+
+def print_table(name: str, rows: list[dict[str, Any]]) -> None:
+    if not rows:
+        return
+    shown, columns = rows[: _MOST_ROWS[name]], _COLUMNS.get(name, tuple(rows[0]))
+    title = name if shown == rows else f"{name}: the first {len(shown)} of {len(rows):,}"
+    table = Table(
+        *(
+            Column(column, overflow="fold")
+            if isinstance(rows[0][column], str)
+            else Column(column, justify="right", no_wrap=True)
+            for column in columns
+        ),
+        title=title,
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+    )
+    for row in shown:
+        table.add_row(*(Text(_cell(name, column, row[column])) for column in columns))
+    Console().print(table)
+
+
+def _cell(table: str, column: str, value: str | float | None) -> str:
+    if value is None or isinstance(value, str):
+        return printable(value or "")
+    if isinstance(value, int) or column.startswith("ess"):
+        return f"{value:,.0f}"
+    return f"{value:#.5g}" if table == "summary" and column != "rhat" else f"{value:.3f}"
+
+
+def print_job(job: dict[str, Any], dataset_notes: list[dict[str, str]], out: Path | None) -> None:
+    console = Console(soft_wrap=True)
+    for note in dataset_notes + job["notes"]:
+        console.print(Text.assemble(("Note: ", "yellow"), printable(note["message"])))
+    progress, sampling = job["progress"], job["sampling"]
+    facts = [job["error"] or f"{sampling['chains']} chains of {progress['draws']:,} draws"]
+    if progress["min_ess"] and progress["max_rhat"]:
+        facts.append(
+            f"worst ESS {progress['min_ess']:,.0f}, worst R-hat {progress['max_rhat']:.3f}"
+        )
+    colour = "bold green" if job["status"] == "succeeded" else "bold red"
+    summary = printable(f": {', '.join(facts)}, seed {sampling['seed']}")
+    console.print(Text.assemble((job["status"], colour), summary))
+    if out and (out / "job.json").exists():
+        console.print(Text(f"Saved in {out}"))

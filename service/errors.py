@@ -1,0 +1,81 @@
+"""Every refusal as RFC 9457 problem details."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from analysis.errors import InputError, LimitError
+from analysis.registry import KINDS
+from store.errors import UNAVAILABLE, ConflictError, NotFoundError, QueueFullError
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES: dict[type[Exception], int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    LimitError: 413,
+    InputError: 422,
+    QueueFullError: 429,
+}
+_MOST_FAULTS = 5
+
+
+class ProblemDetails(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause, and the way out")
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    printable = detail.encode(errors="backslashreplace").decode()
+    body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=printable)
+    retry = {"Retry-After": "5"} if status in (429, 503) else {}
+    return Response(body.model_dump_json(), status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def describe(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's findings, in the words of the request."""
+    return " ".join(dict.fromkeys(map(_describe_fault, faults[:_MOST_FAULTS])))
+
+
+def _describe_fault(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}."
+    steps = [str(step) for step in fault["loc"]]
+    # Pydantic also lists where the value came from, and which member of a union it tried.
+    path = [step for step in steps[1:] if step not in KINDS and "[" not in step] or steps[:1]
+    message = str(fault["msg"]).removeprefix("Value error, ").rstrip(".")
+    if fault["type"] == "extra_forbidden":
+        message = "There is no such field"
+    elif isinstance(value := fault.get("input"), str | int | float):
+        message += f" (got {value!r:.80})"
+    return f"`{'.'.join(path)}`: {message}."
+
+
+def refusal(error: Exception) -> Response | None:
+    """The answer to an error that is no fault of the program."""
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return problem(422, describe(error.errors()))
+    if isinstance(error, UNAVAILABLE):
+        return problem(503, "The database is unavailable. Try again shortly.")
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    return None
+
+
+def leave_errors_to_middleware(app: FastAPI) -> None:
+    """Errors from routes and from middleware then take the same way out."""
+
+    async def pass_on(_: Request, error: Exception) -> Response:
+        raise error
+
+    app.add_exception_handler(HTTPException, pass_on)
+    app.add_exception_handler(RequestValidationError, pass_on)

@@ -1,0 +1,83 @@
+"""A finished job's tables and draws, for the routes, the report and the pages alike."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from analysis.errors import listed
+from analysis.problem import Fit
+from analysis.registry import KINDS, tables_of
+from analysis.stored_tables import from_records
+from analysis.table import Options, Prediction, Table
+from sampler.protocol import Draws
+from store import checkpoints, results
+from store.database import Database
+from store.errors import ConflictError, NotFoundError
+from store.job import WITH_RESULTS, Job
+from worker.cache import Cache
+from worker.problems import Problems
+from worker.settings import Settings
+
+Definition = TypeVar("Definition", Table, Prediction)
+
+
+def with_results(job: Job) -> Job:
+    if job.status in WITH_RESULTS:
+        return job
+    if job.is_finished:
+        raise ConflictError(
+            f"This job has no results: it is {job.status}. {job.error or ''}".strip()
+        )
+    raise ConflictError(
+        f"This job is still {job.status}. GET /v1/jobs/{job.id}?wait=60 returns when it finishes."
+    )
+
+
+def job_tables(job: Job) -> dict[str, Table]:
+    return tables_of(KINDS[job.kind])
+
+
+def find_table(job: Job, name: str) -> Table:
+    return _find(job, name, job_tables(job))
+
+
+def find_prediction(job: Job, name: str) -> Prediction:
+    return _find(job, name, {each.name: each for each in KINDS[job.kind].predictions})
+
+
+def _find(job: Job, name: str, offered: dict[str, Definition]) -> Definition:
+    if name not in offered:
+        raise NotFoundError(f"A {job.kind} job has no {name!r}, but {listed(list(offered), 30)}.")
+    return offered[name]
+
+
+class Results:
+    def __init__(self, database: Database, settings: Settings, problems: Problems) -> None:
+        self._database, self._settings, self._problems = database, settings, problems
+        self._fits = Cache[Fit[Any]](
+            settings.cache_bytes, lambda fit: fit.draws.nbytes + fit.problem.nbytes
+        )
+
+    def fit(self, job: Job) -> Fit[Any]:
+        def load() -> Fit[Any]:
+            draws = checkpoints.read_draws(self._database, job)
+            return Fit(self._problems.of(job), draws, self._settings)
+
+        return self._fits.get(job.id, load)
+
+    def table(self, job: Job, name: str, options: Options | None = None) -> pd.DataFrame:
+        table = find_table(job, name)
+        options = options or table.options()
+        is_stored = table.stored and options.model_dump() == table.options().model_dump()
+        if is_stored and (records := results.records(self._database, job.id, name)):
+            return from_records(table, records)
+        return table.compute(self.fit(job), options)
+
+    def labels(self, job: Job) -> list[str]:
+        return list(self.table(job, "summary")["parameter"])
+
+    def blocks(self, job: Job, positions: list[int], thin: int) -> Iterator[tuple[int, int, Draws]]:
+        """Every `thin`-th draw of these parameters, in blocks, numbered afresh from 0."""
+        for chain, first, block in checkpoints.blocks(self._database, job):
+            yield chain, -(-first // thin), block[-first % thin :: thin, positions]

@@ -1,0 +1,55 @@
+"""/v1/datasets"""
+
+from typing import Annotated
+
+from analysis.reading.options import ReadOptions
+from fastapi import APIRouter, Query, Request, Response
+
+from service.backend import Owner, TheBackend
+from service.intake import store_upload
+from service.routes.examples import UPLOAD_BODY
+from service.routes.paging import Page, one_page
+from service.schemas import DatasetAnswer
+from store import datasets
+from store.datasets import StoredDataset
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+
+@router.post("", status_code=201, response_model=DatasetAnswer, openapi_extra=UPLOAD_BODY)
+async def upload_dataset(
+    request: Request,
+    response: Response,
+    options: Annotated[ReadOptions, Query()],
+    backend: TheBackend,
+    owner: Owner,
+) -> StoredDataset:
+    """Take a CSV, TSV, XLSX, XLS, Parquet or JSON file, as the body or the form field `file`."""
+    dataset = await store_upload(backend, owner, request, options)
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return dataset
+
+
+@router.get("", response_model=list[DatasetAnswer])
+def list_datasets(
+    request: Request,
+    response: Response,
+    page: Annotated[Page, Query()],
+    backend: TheBackend,
+    owner: Owner,
+) -> list[StoredDataset]:
+    """Your datasets, newest first."""
+    found = datasets.newest(backend.database, owner, limit=page.limit + 1, before=page.before)
+    return one_page(found, page, request, response)
+
+
+@router.get("/{dataset_id}", response_model=DatasetAnswer)
+def get_dataset(dataset_id: str, backend: TheBackend, owner: Owner) -> StoredDataset:
+    """How the file was read."""
+    return datasets.get(backend.database, owner, dataset_id)
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(dataset_id: str, backend: TheBackend, owner: Owner) -> None:
+    """Delete a dataset that no job uses."""
+    datasets.delete(backend.database, owner, dataset_id)

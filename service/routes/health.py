@@ -1,0 +1,40 @@
+"""/healthz, /readyz and /metrics"""
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import PlainTextResponse
+from prometheus_client import generate_latest
+from pydantic import BaseModel
+
+from service import VERSION
+from service.backend import TheBackend
+from service.metrics import JobMetrics
+
+router = APIRouter(tags=["operation"])
+
+
+class Health(BaseModel):
+    status: str = "ok"
+    version: str = VERSION
+
+
+@router.get("/healthz")
+async def is_alive() -> Health:
+    """The process answers."""
+    return Health()
+
+
+@router.get("/readyz")
+def is_ready(backend: TheBackend) -> Health:
+    """The database and the broker are reachable, and an embedded worker has its kernels."""
+    backend.database.ping()
+    if not backend.sweeper.broker_is_reachable:
+        raise HTTPException(503, "The broker is unreachable. Jobs are accepted, and wait for it.")
+    if backend.settings.broker_url is None and not backend.has_kernels:
+        raise HTTPException(503, "The kernels are being compiled. Jobs are accepted, and wait.")
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(backend: TheBackend) -> bytes:
+    """Totals over all owners, for Prometheus. Every API process gives the same figures."""
+    return generate_latest(JobMetrics(backend.database))

@@ -1,0 +1,66 @@
+"""One route serves every kind's table of the same name, so their schemas are merged."""
+
+import functools
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from analysis.errors import InputError
+from analysis.table import Prediction, Table
+from service.errors import describe
+from service.formats import FORMATS
+
+Definition = TypeVar("Definition", Table, Prediction)
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
+    groups: dict[str, list[Definition]] = {}
+    for definition in dict.fromkeys(definitions):
+        groups.setdefault(definition.name, []).append(definition)
+    return groups
+
+
+def merged(name: str, base: type[BaseModel], models: Iterable[type[BaseModel]]) -> Any:
+    """A model that accepts what any of these does."""
+    fields: dict[str, Any] = {}
+    for model in models:
+        for field_name, field in model.model_fields.items():
+            earlier, _ = fields.get(field_name, (field.annotation, None))
+            fields[field_name] = (earlier | field.annotation, field)
+    return create_model(name, __base__=base, **fields)
+
+
+def narrowed(model: type[Model], given: Mapping[str, Any]) -> Model:
+    """Check what passed the merged model against this job's own."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("request", *fault["loc"])} for fault in error.errors()]
+        raise InputError(describe(faults)) from error
+
+
+def documentation(
+    name: str,
+    descriptions: Iterable[str],
+    rows: Iterable[type[BaseModel]],
+    more_media_types: Iterable[str] = (),
+) -> dict[str, Any]:
+    """The OpenAPI fields of a route that answers with a table."""
+    files = [each.media_type for each in FORMATS.values() if each.extension != "json"]
+    row: Any = functools.reduce(operator.or_, rows)
+    return {
+        "name": name,
+        "summary": name,
+        "description": "\n\n".join(dict.fromkeys(descriptions)),
+        "responses": {
+            200: {"model": list[row], "content": file_content(*files, *more_media_types)},
+            304: {"description": "Unchanged since the ETag in `If-None-Match`"},
+        },
+    }
+
+
+def file_content(*media_types: str) -> dict[str, Any]:
+    return {each: {"schema": {"type": "string", "format": "binary"}} for each in media_types}

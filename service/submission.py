@@ -1,0 +1,106 @@
+"""Accepting jobs. Whatever can be known now is refused now, and leaves nothing behind."""
+
+import contextlib
+import hashlib
+import logging
+
+from analysis.reading.inline import read_inline
+
+from analysis.errors import InputError
+from analysis.problem import Problem, Spec
+from analysis.registry import KINDS
+from analysis.sampling import Sampling, make_plan
+from service import VERSION
+from service.backend import Backend
+from service.intake import storable
+from service.results import with_results
+from service.schemas import ExtensionRequest, JobRequest
+from store import datasets, jobs
+from store.checkpoints import DrawsShape
+from store.datasets import NewDataset
+from store.job import Job, NewJob
+from worker.logs import labelled
+from worker.problems import load_frame
+
+log = logging.getLogger(__name__)
+
+_FIXED_BY_THE_CHAINS = ("chains", "seed", "warmup", "thin")
+
+
+def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = None) -> Job:
+    with contextlib.ExitStack() as stack:
+        dataset: str | NewDataset
+        if request.dataset is not None:
+            dataset, notes = datasets.get(backend.database, owner, request.dataset).id, []
+            frame = load_frame(backend.database, request.dataset)
+        elif request.data is not None:
+            inline = read_inline(request.data, backend.settings)
+            dataset = stack.enter_context(storable(inline))
+            frame, notes = inline.frame, inline.notes
+        else:
+            raise InputError("Give the table as `data`, or an uploaded one's id as `dataset`.")
+        problem = KINDS[request.model.kind].prepare(request.model, frame, backend.settings)
+        new = NewJob(
+            owner=owner,
+            name=request.name,
+            kind=request.model.kind,
+            model=problem.spec.model_dump(mode="json"),
+            sampling=request.sampling.filled_in(problem).model_dump(),
+            input_notes=[note.model_dump() for note in notes + problem.notes],
+            version=VERSION,
+            idempotency_key=key,
+            request_digest=_digest(request) if key else None,
+        )
+        return _enqueue(backend, new, dataset, problem)
+
+
+def extend(backend: Backend, parent: Job, request: ExtensionRequest, key: str | None) -> Job:
+    with_results(parent)
+    new = NewJob(
+        owner=parent.owner,
+        name=request.name or parent.name,
+        kind=parent.kind,
+        model=parent.model,
+        sampling=_extended_sampling(parent, request.sampling).model_dump(),
+        input_notes=parent.input_notes,
+        version=VERSION,
+        extends=parent.id,
+        idempotency_key=key,
+        request_digest=_digest(request) if key else None,
+    )
+    return _enqueue(backend, new, parent.dataset, backend.problems.of(parent))
+
+
+def _extended_sampling(parent: Job, wanted: Sampling) -> Sampling:
+    changes = wanted.model_dump(exclude_unset=True, exclude_none=True)
+    for name in _FIXED_BY_THE_CHAINS:
+        if changes.get(name, parent.sampling[name]) != parent.sampling[name]:
+            raise InputError(
+                f"An extension continues the same chains, so `{name}` stays "
+                f"{parent.sampling[name]}. Submit a new job to change it."
+            )
+    kept = DrawsShape.of(parent).draws
+    if wanted.draws is not None and wanted.draws <= kept:
+        raise InputError(
+            f"`draws` is the total per chain, and this job has {kept:,}: ask for more."
+        )
+    return Sampling.model_validate({**parent.sampling, "draws": None, **changes})
+
+
+def _digest(request: Spec) -> str:
+    return hashlib.sha256(ascii(request.model_dump()).encode()).hexdigest()
+
+
+def _enqueue(backend: Backend, new: NewJob, dataset: str | NewDataset, problem: Problem) -> Job:
+    make_plan(Sampling.model_validate(new.sampling), problem, backend.settings)
+    job = jobs.submit(backend.database, new, dataset, max_queued=backend.settings.max_queued_jobs)
+    if (job.request_digest, job.extends) != (new.request_digest, new.extends):
+        raise InputError(
+            f"This Idempotency-Key belongs to the job {job.id}, which was a different request. "
+            "Use a new key for each new job."
+        )
+    backend.problems.remember(job, problem)
+    backend.sweeper.wake()
+    with labelled(job=job.id):
+        log.info("Accepted")
+    return job

@@ -1,0 +1,63 @@
+import json
+
+import pandas as pd
+import pytest
+
+from service.cli.job_request import job_request
+from tests.support.requests import LINE, SCOTCH
+from tests.support.server import run_command
+
+
+def test_fit_runs_its_own_service_and_saves_the_results(tmp_path):
+    out, untouched = tmp_path / "out", tmp_path / "data"
+    priors = ["--prior", "center(x)=uniform(0, 0.3)", "--prior", "sigma=jeffreys"]
+    options = ["--formula", "y ~ center(x)", *priors, "--seed", 1, "--out", out]
+    done = run_command("fit", LINE, *options, data_dir=untouched)
+    assert done.returncode == 0, done.stderr
+    assert "succeeded" in done.stdout
+    slope = pd.read_csv(out / "summary.csv", index_col="term").loc["center(x)"]
+    assert abs(slope["mean"] - 0.2619) < 4 * slope["mcse"]
+    assert not untouched.exists()
+
+
+def test_fit_uses_a_server_and_fails_unless_converged(embedded, tmp_path):
+    spec = tmp_path / "job.json"
+    spec.write_text(json.dumps({"name": "from-a-file", "sampling": {"draws": 10}}))
+    options = ["--items", "Glenlivet, Macallan", "--spec", spec, "--url", embedded.url]
+    done = run_command("fit", SCOTCH, *options)
+    assert (done.returncode, "unconverged" in done.stdout) == (1, True)
+    [job] = embedded.client.read("/v1/jobs", name="from-a-file")
+    assert job["model"]["items"] == ["Glenlivet", "Macallan"]
+
+
+def test_names_stay_text_in_the_terminal(embedded, tmp_path):
+    file = tmp_path / "picks.json"
+    file.write_text(json.dumps({"[red]a": [0, 1, 1, 0, 1], "\x1b[2Jb": [0, 0, 1, 1, 1]}))
+    done = run_command("fit", file, "--url", embedded.url)
+    assert "[red]a" in done.stdout
+    assert "\\x1b[2Jb" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_failures_are_one_plain_line(embedded):
+    failures = {
+        "'nope'": run_command("fit", SCOTCH, "--items", "nope", "--url", embedded.url),
+        "NAME=VALUE": run_command("fit", LINE, "--prior", "normal(0, 1)"),
+        "BAYESD_MAX_ROWS": run_command("migrate", max_rows="many"),
+    }
+    for cause, done in failures.items():
+        assert done.returncode == 1
+        [line] = done.stderr.splitlines()
+        assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        ("x = normal(0, 1)", {"x": "normal(0, 1)"}),
+        ("poly(x, degree=2)=normal(mean=0, sd=1)", {"poly(x, degree=2)": "normal(mean=0, sd=1)"}),
+        ('*={"dist": "flat", "lower": 0}', {"*": {"dist": "flat", "lower": 0}}),
+    ],
+)
+def test_priors_are_split_outside_brackets(option, expected):
+    assert job_request(None, "y ~ x", None, None, [option], None)["model"]["priors"] == expected

@@ -1,0 +1,141 @@
+"""Real `bayesd` processes, and a client for them."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from tests.support.programs import eventually, free_port
+
+ROOT = Path(__file__).parents[2]
+BAYESD = [sys.executable, "-P", "-m", "service"]
+
+
+def environment(settings):
+    """Ours, without the developer's own settings."""
+    inherited = {name: value for name, value in os.environ.items() if name[:7] != "BAYESD_"}
+    ours = {f"BAYESD_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | ours | {"PYTHONPATH": str(ROOT)}
+
+
+def run_command(*arguments, **settings):
+    command = [*BAYESD, *map(str, arguments)]
+    return subprocess.run(command, env=environment(settings), capture_output=True, text=True)
+
+
+class Client(httpx.Client):
+    def __init__(self, url, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else None
+        super().__init__(base_url=url, headers=headers, timeout=300, trust_env=False)
+
+    def read(self, path, **params):
+        return ok(self.get(path, params=params or None))
+
+    def upload(self, content, **options):
+        content = content.read_bytes() if isinstance(content, Path) else content
+        return ok(self.post("/v1/datasets", content=content, params=options))["id"]
+
+    def submit(self, request):
+        return ok(self.post("/v1/jobs", json=request))
+
+    def finish(self, job):
+        while job["finished_at"] is None:
+            job = self.read(f"/v1/jobs/{job['id']}", wait=60)
+        return job
+
+    def fit(self, request):
+        return self.finish(ok(self.post("/v1/jobs?wait=60", json=request)))
+
+    def table(self, job, name, **params):
+        return self.read(f"/v1/jobs/{job['id']}/{name}", **params)
+
+    def predict(self, job, body, name="predict", **params):
+        return ok(self.post(f"/v1/jobs/{job['id']}/{name}", json=body, params=params))
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response.json()
+
+
+def refusal(response, status):
+    """The `detail` of a problem-details answer with this status."""
+    assert response.status_code == status, response.text
+    assert response.headers["Content-Type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()["detail"]
+
+
+class Process:
+    """A long-running command in a process group of its own. It can be started again."""
+
+    def __init__(self, arguments, settings):
+        self.arguments, self.settings = arguments, settings
+        self._log = tempfile.NamedTemporaryFile(prefix="bayesd-log-")  # noqa: SIM115
+
+    def __enter__(self):
+        self.start()
+        try:
+            eventually(self._is_up)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._log.close()
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [*BAYESD, *self.arguments],
+            env=environment(self.settings),
+            stdout=self._log,
+            stderr=self._log,
+            start_new_session=True,
+        )
+
+    def signal_all(self, number):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+    def kill(self):
+        self.signal_all(signal.SIGKILL)
+        self.process.wait()
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log
+        return self.is_ready()
+
+
+class Server(Process):
+    def __init__(self, **settings):
+        port = free_port()
+        super().__init__(["serve", "--port", str(port)], settings)
+        self.url = f"http://127.0.0.1:{port}"
+        self.client = Client(self.url)
+
+    def __exit__(self, *_):
+        self.client.close()
+        super().__exit__()
+
+    def is_ready(self):
+        with contextlib.suppress(httpx.TransportError):
+            return self.client.get("/readyz").is_success
+
+
+class Worker(Process):
+    def __init__(self, *arguments, **settings):
+        super().__init__(["worker", *arguments], settings)
+
+    def is_ready(self):
+        return "Worker ready" in self.log
