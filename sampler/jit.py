@@ -12,6 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough for sums to vectorise. Not "nnan" or "ninf": rejections rely on both.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_SUBROUTINE = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def _sources_digest() -> str:
@@ -48,4 +49,9 @@ def inlined(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A strict part of a kernel that allocates nothing, and so counts no references."""
-    return _decorator(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _decorator(**_SUBROUTINE)(function)
+
+
+def vector_subroutine(function: Function) -> Function:
+    """Like `subroutine`, but free to reorder sums."""
+    return _decorator(**_SUBROUTINE, fastmath=_VECTOR_MATH)(function)

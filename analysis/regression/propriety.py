@@ -1,5 +1,6 @@
 """Whether data and priors together give a posterior that integrates to one."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +10,6 @@ from analysis.problem import Note
 from sampler.protocol import Array
 from sampler.regression.prior import TOLERANCE, Prior
 
-# Relative sizes below which only rounding error is left. NIST's Filip, at 2e-10, is of full rank.
-_COLLINEAR = 1e-12
-_EXACT = 2e-14
 _LARGEST = 1e60
 
 
@@ -35,13 +33,18 @@ def check_posterior(
             "Give these proper priors, such as normal(0, 10) and half_normal(10) for sigma, "
             "or use fewer terms."
         )
-    _check_collinearity(unit[:, vague], vague_names)
+    _check_collinearity(unit[:, vague], rows, vague_names)
     _check_exact_fit(unit, lengths, rows, priors)
     message = (
         "There are so few rows for these priors that some posterior means or standard deviations "
         "are infinite. Read the medians and intervals."
     )
     return [Note(code="heavy_tails", message=message)] if vague and spare < 2 + TOLERANCE else []
+
+
+def _rounding(rows: int) -> float:
+    """The relative error that QR may leave. NIST's Filip, of full rank, stands clear at 2e-10."""
+    return 1e-15 * (10 + math.sqrt(rows))
 
 
 def _check_magnitudes(triangle: Array, names: list[str]) -> None:
@@ -53,9 +56,9 @@ def _check_magnitudes(triangle: Array, names: list[str]) -> None:
             )
 
 
-def _check_collinearity(unit: Array, names: list[str]) -> None:
+def _check_collinearity(unit: Array, rows: int, names: list[str]) -> None:
     _, values, directions = np.linalg.svd(unit, full_matrices=False)
-    involved = np.linalg.norm(directions[values < _COLLINEAR], axis=0) > 1e-6
+    involved = np.linalg.norm(directions[values < 10 * _rounding(rows)], axis=0) > 1e-6
     if involved.any():
         culprits = [names[index] for index in np.flatnonzero(involved)]
         fault = "are collinear" if len(culprits) > 1 else "is zero in every row"
@@ -67,8 +70,8 @@ def _check_collinearity(unit: Array, names: list[str]) -> None:
 
 def _check_exact_fit(unit: Array, lengths: Array, rows: int, priors: Sequence[Prior]) -> None:
     *coefficients, sigma = priors
-    solution, _, rank, _ = np.linalg.lstsq(unit[:, :-1], unit[:, -1], rcond=_COLLINEAR)
-    rounding = _EXACT * (1 + np.abs(solution).sum())
+    solution, _, rank, _ = np.linalg.lstsq(unit[:, :-1], unit[:, -1], rcond=10 * _rounding(rows))
+    rounding = _rounding(rows) * (1 + np.abs(solution).sum())
     if np.linalg.norm(unit[:, :-1] @ solution - unit[:, -1]) > rounding:
         return
     # With nothing left over, the likelihood of a small sigma is sigma^-(rows - rank).

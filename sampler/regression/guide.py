@@ -26,7 +26,7 @@ class Guide(NamedTuple):
     gaussian: Gaussian
     histograms: Histograms  # a generous marginal of each free coefficient, then that of log σ
     slopes: Array  # (free, free): row k is the regression of all coefficients on coefficient k
-    site_precision: Array
+    sites: Sites
     # The σ that suits a coefficient's value is proportional to hypot(value − centre, width).
     ridge_centre: Array
     ridge_width: Array
@@ -59,7 +59,8 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], trust: float) -> 
         mean, variance = histogram.moments(points, tilted)
         if not remaining or not free or (before and _is_settled(before, mean, variance)):
             break
-        sites = _updated(sites, cavity.sites, mean, variance, _DAMPING if before else 1)
+        is_near = before and abs(np.log(sigma / gaussian.sigma)) < 0.5
+        sites = _updated(sites, cavity.sites, mean, variance, _DAMPING if is_near else 1)
         before = mean, variance
 
     freedom = max(likelihood.power + likelihood.normals - gaussian.data_share.sum(), 1)
@@ -74,7 +75,7 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], trust: float) -> 
     )
     covariance = gaussian.basis.T @ gaussian.basis
     slopes = covariance / np.diag(covariance)[:, None]
-    return Guide(gaussian, histograms, slopes, sites.precision, centre, width)
+    return Guide(gaussian, histograms, slopes, sites, centre, width)
 
 
 def _first_sites(priors: Sequence[Prior], trust: float) -> Sites:

@@ -89,7 +89,8 @@ def moments(points: Array, values: Array) -> tuple[Array, Array]:
     middles = edges[:, :-1] + widths / 2
     mean = np.vecdot(mass, middles)
     between = np.vecdot(mass, (middles - mean[:, None]) ** 2)
-    return mean, np.maximum(between, np.vecdot(mass, widths**2) / 12)
+    within = np.vecdot(mass, widths**2) / 12 + np.spacing(mean) ** 2
+    return mean, np.maximum(between, within)
 
 
 def stack_padded(rows: list[Array]) -> Array:

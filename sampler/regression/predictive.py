@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from sampler.protocol import Array
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**18
 _QUANTILE_CELLS = 100_000_000
 _FEWEST_DRAWS = 4000
 _GOLDEN = (5**0.5 - 1) / 2
@@ -33,20 +33,21 @@ def forecast(draws: Array, matrix: Array, level: float) -> Forecast:
     """Moments and equal-tailed intervals, a few rows at a time, with no random numbers."""
     centre = draws[:, :-1].mean(axis=0)
     # A covariance matrix would lose what little is known of an ill-conditioned design.
-    root = np.linalg.qr(draws[:, :-1] - centre, mode="r") / np.sqrt(max(len(draws) - 1, 1))
-    kept = spread_evenly(draws, max(_QUANTILE_CELLS // max(len(matrix), 1), _FEWEST_DRAWS))
-    deviations = np.ascontiguousarray((kept[:, :-1] - centre).T)
-    errors = _even_errors(kept[:, -1])
+    scores, root = np.linalg.qr(draws[:, :-1] - centre)
+    unit, noise = np.sqrt(max(len(draws) - 1, 1)), np.sqrt(np.mean(draws[:, -1] ** 2))
+    most = max(_QUANTILE_CELLS // max(len(matrix), 1), _FEWEST_DRAWS)
+    errors = _even_errors(spread_evenly(draws[:, -1], most))
+    # In units of their own sd, single precision is plenty for quantiles, and twice as quick.
+    scores = np.vstack([spread_evenly(scores, most).T * unit, errors / noise], dtype=np.float32)
     mean_sd, line, new = np.empty(len(matrix)), *np.empty((2, 2, len(matrix)))
-    height = max(_BLOCK_CELLS // len(kept), 1)
+    height = max(_BLOCK_CELLS // len(errors), 1)
     for start in range(0, len(matrix), height):
         rows = slice(start, start + height)
-        mean_sd[rows] = np.linalg.norm(matrix[rows] @ root.T, axis=1)
-        lines = matrix[rows] @ deviations
-        new[:, rows] = _tails(lines + errors, level)
-        line[:, rows] = _tails(lines, level)
-    mean = matrix @ centre
-    sd = np.sqrt(mean_sd**2 + np.mean(draws[:, -1] ** 2))
+        loadings = matrix[rows] @ root.T / unit
+        mean_sd[rows] = np.linalg.norm(loadings, axis=1)
+        line[:, rows] = _interval(loadings, scores[:-1], level)
+        new[:, rows] = _interval(np.insert(loadings, len(root), noise, axis=1), scores, level)
+    mean, sd = matrix @ centre, np.hypot(mean_sd, noise)
     return Forecast(mean, mean_sd, mean + line[0], mean + line[1], sd, mean + new[0], mean + new[1])
 
 
@@ -58,13 +59,16 @@ def _even_errors(sigmas: Array) -> Array:
     return errors
 
 
-def _tails(values: Array, level: float) -> tuple[Array, Array]:
-    """Each row's equal-tailed interval. Reorders `values`, one rank at a time, as is quickest."""
+def _interval(loadings: Array, scores: Array, level: float) -> tuple[Array, Array]:
+    """The equal-tailed interval of each row of `loadings @ scores`."""
+    sds = np.linalg.norm(loadings, axis=1)
+    values = (loadings / np.where(sds > 0, sds, 1)[:, None]).astype(np.float32) @ scores
     outside = min(int(values.shape[1] * (1 - level) / 2), (values.shape[1] - 1) // 2)
+    # NumPy selects one rank far quicker than two.
     values.partition(outside)
-    lower = values[:, outside].copy()
+    lower = sds * values[:, outside]
     values[:, outside:].partition(-1 - outside)
-    return lower, values[:, -1 - outside]
+    return lower, sds * values[:, -1 - outside]
 
 
 def simulate(draws: Array, matrix: Array, samples: int, seed: int) -> Array:

@@ -60,7 +60,7 @@ class Prior:
         """The p of density ∝ distance^p, between two offsets. NaN where the density is zero."""
         first, second = self.log_density(origin + np.array([near, far]))
         return (
-            float(second - first) / np.log(far / near) if min(first, second) > -np.inf else np.nan
+            float((second - first) / np.log(far / near)) if min(first, second) > -np.inf else np.nan
         )
 
     @cached_property
@@ -94,10 +94,13 @@ class Prior:
         points, values = self.grid
         around = np.r_[-np.inf, values, -np.inf]
         peaks = points[(values > around[:-2]) & (values >= around[2:]) & (np.abs(points) > 1e-12)]
-        probes = [(0.0, 1 / FAR, FAR**-0.5, TOLERANCE)]
-        probes += [(peak, abs(peak) * 1e-12, abs(peak) * 1e-11, 0.01) for peak in peaks[:100]]
-        return [
-            origin
-            for origin, near, far, tolerance in probes
-            if any(self._power(s * near, s * far, origin) < tolerance - 1 for s in (-1, 1))
-        ]
+        origins = np.array([0, *peaks[:100]]).tolist()
+        return [at for at in origins if self._is_pole(at, -1) or self._is_pole(at, 1)]
+
+    def _is_pole(self, origin: float, side: int) -> bool:
+        if origin == 0:
+            return self._power(side / FAR, side * FAR**-0.5) < TOLERANCE - 1
+        # A narrow peak is as steep as a pole from some way off, but levels out closer in.
+        near = side * abs(origin) * 1e-12
+        is_steep = self._power(near, 10 * near, origin) < -0.99
+        return is_steep and self._power(near / 100, near / 10, origin) < -0.9

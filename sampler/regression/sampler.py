@@ -77,4 +77,4 @@ def _rounds(guide: Guide) -> int:
     """More where coefficients are so entangled that moving one at a time gets nowhere."""
     gaussian = guide.gaussian
     inflation = (gaussian.basis**2).sum(axis=0) * (gaussian.inverse**2).sum(axis=1)
-    return int(min(np.rint(inflation.max(initial=0)), len(inflation), _MOST_ROUNDS))
+    return int(min(np.ceil(inflation.max(initial=0) / 3), len(inflation), _MOST_ROUNDS))

@@ -8,18 +8,18 @@ import numpy as np
 from sampler.jit import kernel, subroutine
 from sampler.protocol import Array
 from sampler.regression.borrow import borrow
+from sampler.regression.coordinates import QUICK, THOROUGH, sweep_coordinates
 from sampler.regression.guide import Guide
 from sampler.regression.histogram import draw
 from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.reduction import Conjugate, Likelihood
-from sampler.regression.slices import slice_across, slice_sigma, sweep_coordinates
+from sampler.regression.slices import slice_across, slice_sigma
 from sampler.regression.target import Chain, Target, move_if_above, pick, set_residuals
 from sampler.regression.transfer import transfer
 
-TRIAL_SWEEPS = 2000
+TRIAL_SWEEPS = 1500  # as long as the shortest default run
 SWEEPS, REJECTIONS = range(2)  # a chain's counters
 
-_LONGEST_PERIOD = 16
 _START_ATTEMPTS = 1000
 
 
@@ -44,28 +44,12 @@ def _scatter(target: Target, guide: Guide, chain: Chain, generator: np.random.Ge
 
 
 @subroutine
-def _explore(plan: Plan, chain: Chain, generator: np.random.Generator) -> None:
-    """Moves that cover each other's weaknesses, each with a guide chosen at random."""
-    target, guides = plan.target, (plan.from_data, plan.from_priors)
-    for _ in range(plan.rounds):
-        guide, other = guides[pick(len(guides), generator)], guides[pick(len(guides), generator)]
-        novelty = generator.random()
-        transfer(target, guide, other, chain, novelty * novelty, generator)
-        jump_alone(target, guide, plan.partners, chain, generator)
-        if len(plan.partners) > 1:
-            jump_together(target, guide, chain, generator)
-            slice_across(target, guide, chain, generator)
-    sweep_coordinates(target, guides[pick(len(guides), generator)], chain, generator)
-    slice_sigma(target, chain, generator)
-
-
-@subroutine
-def _is_exploring(counters: Array) -> bool:
-    """Always during the trial; after it, less often if independence proposals served well."""
-    if counters[SWEEPS] < TRIAL_SWEEPS:
-        return True
-    period = min(TRIAL_SWEEPS // (1 + counters[REJECTIONS]), _LONGEST_PERIOD)
-    return bool(period < 4 or counters[SWEEPS] % period == 0)
+def _period(counters: Array, is_several: bool) -> int:
+    """Sweeps between explorations: after the trial, more the better the first guide served."""
+    rejected = 1.0 if counters[SWEEPS] < TRIAL_SWEEPS else counters[REJECTIONS] / TRIAL_SWEEPS
+    if rejected < 0.05:
+        return 16
+    return 8 if is_several and rejected < 0.85 else 1
 
 
 @subroutine
@@ -110,15 +94,31 @@ def run_sweeps(
 ) -> bool:
     """Fill `draws`. A chain with no density yet is started first; False if that fails."""
     plan, chain = borrow(whole_plan), borrow(whole_chain)
-    target, guide = plan.target, plan.from_data
+    target, guide, guides = plan.target, plan.from_data, (plan.from_data, plan.from_priors)
+    is_several = len(plan.partners) > 1
     if chain.density[0] == -math.inf and not _scatter(target, guide, chain, generator):
         return False
     for sweep in range(len(draws)):
         is_accepted = transfer(target, guide, guide, chain, 1.0, generator)
         if counters[SWEEPS] < TRIAL_SWEEPS and not is_accepted:
             counters[REJECTIONS] += 1
-        if _is_exploring(counters):
-            _explore(plan, chain, generator)
+        if is_several:
+            sweep_coordinates(target, guide, chain, QUICK, generator)
+        is_exploring = counters[SWEEPS] % _period(counters, is_several) == 0
+        if is_exploring:
+            for _ in range(plan.rounds):
+                source, destination = guides[pick(2, generator)], guides[pick(2, generator)]
+                novelty = generator.random()
+                transfer(target, source, destination, chain, novelty * novelty, generator)
+                # Not `source` again: a transfer is exact only on average over its guides.
+                chosen = guides[pick(2, generator)]
+                jump_alone(target, chosen, plan.partners, chain, generator)
+                if is_several:
+                    jump_together(target, chosen, chain, generator)
+                    slice_across(target, chosen, chain, generator)
+            sweep_coordinates(target, guides[pick(2, generator)], chain, THOROUGH, generator)
+        if is_exploring or is_several:
+            slice_sigma(target, chain, generator)
         counters[SWEEPS] += 1
         _complete(target.likelihood, plan.conjugate, chain, draws[sweep], generator)
     return True
