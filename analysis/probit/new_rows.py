@@ -5,8 +5,8 @@ import pandas as pd
 
 from analysis.errors import InputError, cell
 from analysis.probit.answers import closest, suggestion
-from analysis.probit.picks import Picks
-from analysis.probit.spellings import ID_NAME, STRAY, plain, spell
+from analysis.probit.picks import Picks, option_key
+from analysis.probit.spellings import ID_NAME, STRAY, spell
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
@@ -28,7 +28,7 @@ def add_picks(known: Array, picks: Picks, column: str, write_ins: frozenset[str]
     """Mark what was picked as a yes. The rest is what there is to predict."""
     items = picks.names[: known.shape[1]]
     for position, name in enumerate(picks.names[len(items) :], len(items)):
-        if plain(name) not in write_ins:
+        if option_key(name) not in write_ins:
             raise InputError(
                 f"{name!r} in column {column!r} (respondent "
                 f"{picks.respondent[np.argmax(picks.option == position)] + 1}) was not in the "

@@ -1,5 +1,6 @@
 """Answers that list what was picked: joined in one cell, or one row per pick."""
 
+import functools
 import heapq
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
@@ -30,6 +31,11 @@ class Picks(NamedTuple):
     respondent_count: int
 
 
+def option_key(text: str) -> str:
+    """What all spellings of one option share."""
+    return plain(text).rstrip(".")
+
+
 def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Array:
     """Whose pick each row is. With `sort`, rows that are not grouped by id go in the ids' order."""
     require_columns(frame, [items.id], "items.id")
@@ -41,8 +47,10 @@ def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Arr
         )
     if sort and (np.diff(respondents) < 0).any():
         # Shorter texts first, so that r2 comes before r10.
-        order = np.lexsort((ids, ids.str.len())) if ids.dtype == "str" else np.argsort(ids)
-        return np.argsort(order)[respondents]
+        keys = pd.Series(ids)
+        order = np.lexsort((keys, keys.str.len())) if keys.dtype == "str" else np.argsort(keys)
+        ranks: Array = np.argsort(np.asarray(order))
+        return ranks.take(respondents)
     return respondents
 
 
@@ -50,7 +58,7 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     """Each different cell is taken apart once, however many rows hold it."""
     require_columns(frame, [items.column], "items.column")
     cell_of_row, cells = frame[items.column].factorize()
-    if cells.dtype.kind == "f" and (cells % 1 != 0).any():
+    if cells.dtype.kind == "f" and (np.asarray(cells) != np.floor(np.asarray(cells))).any():
         raise InputError(
             f"Column {items.column!r} was read as decimal numbers. If it holds codes joined by "
             "commas, such as 1,3, upload the file with the option `decimal` set to '.'."
@@ -73,8 +81,9 @@ class _Options:
 
     def __init__(self, items: JoinedItems | LongItems) -> None:
         self.separator = items.separator if isinstance(items, JoinedItems) else None
+        self.key = functools.cache(option_key)  # the same few picks come again and again
         self.names = list(items.options or [])
-        keys = [tuple(map(plain, self._split(name))) for name in self.names]
+        keys = [tuple(map(option_key, self._split(name))) for name in self.names]
         require_distinct([(self.separator or "").join(key) for key in keys], "items.options")
         self.positions = {key: position for position, key in enumerate(keys)}
         self.longest = max(map(len, keys), default=1)
@@ -85,7 +94,7 @@ class _Options:
 
     def find(self, text: str) -> list[int]:
         pieces = self._split(text)
-        keys = tuple(map(plain, pieces))
+        keys = tuple(map(self.key, pieces))
         found, start = [], 0
         while start < len(keys):
             # An option that contains the separator spans several pieces. The longest one wins.
@@ -119,7 +128,7 @@ def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> 
     form = items.model_copy(update={"options": names})
     notes = _write_in_notes(write_ins)
     return Answers(
-        names, codes, form, columns, notes, Vocabulary({}, frozenset(map(plain, write_ins)))
+        names, codes, form, columns, notes, Vocabulary({}, frozenset(map(option_key, write_ins)))
     )
 
 

@@ -9,7 +9,7 @@ from sampler.protocol import Array
 
 # On standardised covariates, beyond these the sampler's single precision would give out.
 _LARGEST_MEAN = 1e4
-_VARIANCE_RANGE = (1e-12, 1e12)
+_VARIANCE_RANGES = {"beta_variance": (1e-12, 1e24), "scale": (1e-12, 1e12)}
 
 
 def fill_prior(prior: PriorSpec, item_count: int) -> PriorSpec:
@@ -114,7 +114,7 @@ def _symmetric(field: str, matrix: Array) -> Array:
 
 def _check_covariance(field: str, matrices: Array) -> None:
     variances = np.diagonal(matrices, axis1=-2, axis2=-1)
-    low, high = _VARIANCE_RANGE
+    low, high = _VARIANCE_RANGES[field]
     if not ((variances >= low) & (variances <= high)).all():
         raise InputError(
             f"`prior.{field}` must be positive, with variances between {low:g} and {high:g} on "
@@ -123,6 +123,7 @@ def _check_covariance(field: str, matrices: Array) -> None:
     try:
         np.linalg.cholesky(matrices)
     except np.linalg.LinAlgError:
-        raise InputError(
-            f"`prior.{field}` is not positive definite. Give a valid covariance matrix."
-        ) from None
+        advice = "Give a valid covariance matrix"
+        if field == "beta_variance":
+            advice += ", and use center() on a covariate that is millions away from 0"
+        raise InputError(f"`prior.{field}` is not positive definite. {advice}.") from None

@@ -39,7 +39,9 @@ def _form(items: Any) -> str:
     """Tell the forms apart first, so that a mistake is reported for one form and not for three."""
     if isinstance(items, dict):
         return "long" if "id" in items else "joined"
-    return {JoinedItems: "joined", LongItems: "long"}.get(type(items), "columns")
+    if isinstance(items, LongItems):
+        return "long"
+    return "joined" if isinstance(items, JoinedItems) else "columns"
 
 
 Items: TypeAlias = Annotated[

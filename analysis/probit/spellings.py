@@ -114,7 +114,7 @@ def _spell_text(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
     meanings = np.full(len(distinct) + 1, STRAY, np.int8)
     meanings[-1] = MISSING  # a blank's position is -1
     seen = set()
-    for index, text in enumerate(distinct[:_MOST_SPELLINGS].tolist()):
+    for index, text in enumerate(map(str, distinct[:_MOST_SPELLINGS].tolist())):
         meanings[index] = _meaning(plain(text))
         if meanings[index] == STRAY and (plain(text) in labels or _is_label(text, name)):
             meanings[index] = 1

@@ -132,7 +132,8 @@ def _overlap(values: Array, answers: Array) -> Array:
         lowest = np.where(answers == second, values[:, None], np.inf).min(axis=0)
         return np.greater(highest, lowest)
 
-    return np.logical_and(exceeds(1, 0), exceeds(0, 1))
+    overlap: Array = exceeds(1, 0) & exceeds(0, 1)
+    return overlap
 
 
 def _some(findings: list[str]) -> str:

@@ -20,7 +20,9 @@ def read_wide(
 ) -> Answers:
     """Read the named columns, or else every yes/no column that is not `taken`."""
     if items is None:
-        columns = _find_items([spell(name, frame[name]) for name in frame if name not in taken])
+        columns = _find_items(
+            [spell(name, frame[name]) for name in frame.columns if name not in taken]
+        )
     else:
         require_distinct(items, "items")
         require_columns(frame, items, "items")
@@ -64,7 +66,7 @@ def _ticks_are_any_labels(columns: list[Spelled]) -> bool:
     known = sum(column.has(1) and not column.has(STRAY) for column in columns)
     others = [column.with_any_label() for column in columns if column.has(STRAY)]
     ticks = [np.count_nonzero(column.codes == 1) for column in others if not column.has(STRAY)]
-    is_repeated = max(ticks, default=0) > 1
+    is_repeated = any(count > 1 for count in ticks)
     return len(ticks) > known or (is_repeated and any(column.labels for column in columns))
 
 

@@ -102,16 +102,20 @@ class _Numbers:
     def add(self, cells: pa.Array) -> None:
         values = cells.to_numpy(zero_copy_only=False)
         place = slice(self._count, self._count + len(values))
-        with np.errstate(invalid="ignore"):
-            self._values[place] = values
-        if self._values.dtype == np.int8 and (self._values[place] != values).any():
+        if self._values.dtype == np.int8 and not _are_bytes(values):
             earlier, self._values = self._values[: self._count], np.empty(len(self._values))
-            self._values[: self._count], self._values[place] = earlier, values
+            self._values[: self._count] = earlier
+        self._values[place] = values
         self._count = place.stop
 
     def finish(self) -> Cells:
         self._values.resize(self._count, refcheck=False)
         return self._values
+
+
+def _are_bytes(values: Array) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool((values.astype(np.int8) == values).all())
 
 
 class _Texts:

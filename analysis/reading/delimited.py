@@ -3,12 +3,10 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from analysis.errors import InputError, cell
 from analysis.limits import MIB, Limits
-from analysis.problem import Note
 from analysis.reading.body import Body
 from analysis.reading.columns import Decimal, build_dataset, require_unique
 from analysis.reading.dataset import Cells, Dataset
@@ -17,6 +15,7 @@ from analysis.reading.header import Header, Row, find_header, usual_width
 from analysis.reading.margins import is_blank, trim_margins
 from analysis.reading.options import ReadOptions
 from analysis.reading.size import check_size
+from analysis.reading.totals import without_total
 
 
 def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Dataset:
@@ -37,9 +36,7 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
     del cells
     _refuse_open_quotes(columns, body)
     rows = len(next(iter(columns.values())))
-    dataset = build_dataset(columns, rows, decimal, [*header.notes, *notes])
-    dataset.notes.extend(_total_notes(dataset))
-    return dataset
+    return without_total(build_dataset(columns, rows, decimal, [*header.notes, *notes]))
 
 
 def _no_rows() -> InputError:
@@ -102,17 +99,3 @@ def _refuse_open_quotes(columns: dict[str, Cells], body: Body) -> None:
             f"A quote in {cell(name, len(cells) - 1)} is never closed, and takes in all the rows "
             'after it. Remove it, or write it twice ("") inside a quoted cell.'
         )
-
-
-def _total_notes(dataset: Dataset) -> list[Note]:
-    """A last row of sums with no label cannot be told from data for certain, so it stays."""
-    sums = 0
-    for _, cells in dataset.frame.items():
-        values = cells.to_numpy() if cells.dtype.kind in "if" else None
-        if values is not None and len(values) > 5 and np.isfinite(values[-1]):
-            with np.errstate(all="ignore"):
-                if not np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4, atol=0):
-                    return []
-            sums += abs(float(values[-1])) > 1
-    message = "The last row equals the sum of the others. If it is a total, remove it."
-    return [Note(code="total_row", message=message)] if sums else []

@@ -30,7 +30,8 @@ class Head(NamedTuple):
 
 def read_head(path: Path, encoding: str, delimiter: str | None, header_row: int) -> Head:
     with path.open(encoding=encoding, newline="") as file:
-        lines, room = [], _MOST_CHARACTERS
+        lines: list[str] = []
+        room = _MOST_CHARACTERS
         while len(lines) < _LINES + header_row and (line := file.readline(room)):
             lines.append(line)
             room -= len(line)

@@ -49,7 +49,8 @@ class _Shape:
     def __init__(self, rows: list[Row]) -> None:
         self.width = usual_width(rows)
         full = [row for row in rows if len(row) == self.width and any(row)]
-        columns = list(zip(*(full[1:] or full)[-_BODY_ROWS:], strict=True))
+        count = _BODY_ROWS if self.width < 100 else _BODY_ROWS // 6
+        columns = list(zip(*(full[1:] or full)[-count:], strict=True))
         self.kinds = [_usual_kind(column) for column in columns] or ["blank"] * self.width
         self.used = max([sum(map(any, columns)), *(sum(map(bool, row)) for row in full)])
 
@@ -74,8 +75,10 @@ class _Shape:
 
     def is_labels(self, row: Row) -> bool:
         like, unlike = self.compare(row)
+        filled = [text for text in row if text]
         is_answers = all(kind_of(text) != "text" for text in row) and len(set(row)) < len(row)
-        return like == 0 and unlike > 1 and self.is_wide(row) and not is_answers
+        is_one_word = len(set(filled)) == 1  # such as `refused`, all along somebody's row
+        return like == 0 and unlike > 1 and self.is_wide(row) and not (is_answers or is_one_word)
 
 
 def _usual_kind(cells: tuple[str, ...]) -> Kind:
@@ -119,6 +122,8 @@ def _search(rows: list[Row], shape: _Shape) -> int:
     exact = [at for at in wide if len(rows[at]) == shape.width]
     if exact and shape.is_labels(rows[exact[0]]):
         wide = exact  # the others are titles that happen to hold the delimiter
+    if len(wide) > 2 and shape.is_data(rows[wide[0]]) and _is_description(rows[wide[1]], shape):
+        wide = wide[1:]  # column numbers or totals above the names
     first_filled = next(at for at, row in enumerate(rows) if any(row))
     first = wide[0] if wide else first_filled
     if shape.is_data(rows[first]) and (len(rows) > first + 1 or "number" in shape.kinds):

@@ -6,7 +6,7 @@ from analysis.errors import InputError, LimitError
 from analysis.limits import Limits
 from analysis.probit.prepare import prepare
 from analysis.probit.spec import ProbitSpec
-from tests.support.files import FORMS, note_codes, read
+from tests.support.files import FORMS, as_xls, note_codes, read, rows_of
 from tests.support.surveys import assert_same_posterior, note, prepared, survey
 
 JOINED = {"column": "picks"}
@@ -65,6 +65,15 @@ def test_every_form_of_scotch_is_the_same_problem(scotch, rewrite, items, form):
     again = prepare(ProbitSpec.model_validate_json(problem.spec.model_dump_json()), frame, Limits())
     assert_same_posterior(again, problem)
     assert (again.spec, again.notes) == (problem.spec, problem.notes)
+
+
+@pytest.mark.parametrize("stray_row", ["empty", "sums"])
+def test_a_workbook_with_titles_an_unnamed_id_and_a_stray_row_is_the_same(scotch, stray_row):
+    header, *rows = rows_of(scotch.reset_index(names=""))
+    last = [len(rows), *(scotch.sum().tolist() if stray_row == "sums" else [])]
+    titles = [["Scotch survey"], ["1 = bought", "0 = did not"], [None, *range(1, 22)]]
+    frame = read(as_xls({"Sheet1": [*titles, header, *rows, last]})).frame
+    assert_same_posterior(prepare(ProbitSpec(), frame, Limits()), prepared(scotch))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +169,7 @@ def test_an_empty_tick_box_is_an_item_that_nobody_picked():
 
 
 def test_listed_options_may_contain_the_separator():
-    data = {"picks": ["Fish, chips, Tea", "None", "tea , Fish", "my own", "Fish,chips"]}
+    data = {"picks": ["Fish, chips, Tea", "None", "tea , Fish.", "my own", "Fish,chips"]}
     items = JOINED | {"separator": ",", "options": ["Fish", "Fish, chips", "Tea", "None"]}
     problem = prepared(data, items=items)
     assert problem.answers.tolist() == [

@@ -116,6 +116,14 @@ def test_a_given_prior_is_in_the_datas_units_and_covers_constant_items():
     assert_same_posterior(prepared(frame, **problem.spec.model_dump()), problem)
 
 
+def test_a_given_prior_suits_a_covariate_in_the_millions():
+    frame = survey().assign(price=heights() * 1e6)
+    posterior = prepared(frame, covariates="price", prior={"beta_variance": 4}).posterior
+    to_user = posterior.to_user_units
+    variances = np.diag(to_user.T @ posterior.prior.beta_variance[0] @ to_user)
+    assert_allclose(variances, 4, rtol=0.01)
+
+
 def test_a_full_covariance_ties_items_together():
     root = np.random.default_rng(3).normal(size=(6, 6))
     covariance = root @ root.T

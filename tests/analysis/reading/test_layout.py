@@ -47,6 +47,10 @@ def test_rows_that_describe_the_columns_are_left_out():
     assert note_codes(dataset) == ["label_rows", "label_rows"]
 
 
+def test_a_first_respondent_who_refused_is_not_taken_for_labels():
+    assert len(read(f"a,b\nrefused,refused\n{ROWS}").frame) == 4
+
+
 def test_options_under_their_question_name_the_columns():
     frame = read(
         "Respondent,Which drinks?,,,\n,Tea,Milk,Juice,Cola\n7,Tea,,Juice,\n8,,Milk,,Cola\n"
@@ -90,8 +94,13 @@ def test_a_last_respondent_is_not_taken_for_a_footer():
     assert len(read("rating,a\nAverage,1\nGood,0\nAverage,1\n").frame) == 3
 
 
-def test_an_unlabelled_total_is_noted():
-    assert note_codes(read(f"a,b\n{ROWS}{ROWS}14,40\n")) == ["total_row"]
+def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():
+    dataset = read(f"a,b\n{ROWS}{ROWS}14,40\n")
+    assert rows_of(dataset.frame) == TABLE + TABLE[1:]
+    assert note_codes(dataset) == ["total_row"]
+    dataset = read(f"a,b\n{ROWS}{ROWS},40\n")
+    assert (len(dataset.frame), note_codes(dataset)) == (7, ["total_row"])
+    assert read(f"a,b\n{ROWS}{ROWS}3,40\n").notes == []
 
 
 @pytest.mark.parametrize(
