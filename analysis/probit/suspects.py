@@ -130,7 +130,7 @@ def _overlap(values: Array, answers: Array) -> Array:
     def exceeds(first: int, second: int) -> Array:
         highest = np.where(answers == first, values[:, None], -np.inf).max(axis=0)
         lowest = np.where(answers == second, values[:, None], np.inf).min(axis=0)
-        return np.greater(highest, lowest)
+        return np.asarray(highest > lowest)
 
     overlap: Array = exceeds(1, 0) & exceeds(0, 1)
     return overlap
