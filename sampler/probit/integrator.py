@@ -108,9 +108,9 @@ class Integrator:
 def _run(blocks: _Blocks, rows: _Rows, *, predicts: bool = False) -> tuple[Array, Array]:
     """Log-probabilities (rows, draws), and if it `predicts`, chances (rows, items, draws)."""
     count, items = rows.answers.shape
-    most = int(np.count_nonzero(rows.answers != MISSING, axis=1).max())
-    # A few widths of sequence serve all requests, and so stay in the cache.
-    uniforms = _sobol(blocks.points, 2 ** most.bit_length()) if most else _NO_POINTS
+    # One dimension is spare, to choose respondents. Rounding up lets requests share a sequence.
+    dimensions = 8 * (items // 8 + 1)
+    uniforms = _NO_POINTS if (rows.answers == MISSING).all() else _sobol(blocks.points, dimensions)
     means, uniforms = _means(blocks.coefficients, rows, uniforms)
     logs = np.empty((count, len(blocks.correlations), WIDTH), np.float32)
     chances = np.zeros((count, items * predicts, *logs.shape[1:]), np.float32)

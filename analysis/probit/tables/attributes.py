@@ -9,7 +9,7 @@ from scipy.special import betainc
 
 from analysis.probit.estimates import ProbitFit, mean_components, observed_rates
 from analysis.probit.tables.components import LeadingOptions
-from analysis.table import Table, free_name
+from analysis.table import Table
 from sampler.protocol import Array
 
 
@@ -25,7 +25,7 @@ class AttributeRow(BaseModel):
 
 def attributes(fit: ProbitFit, options: LeadingOptions) -> pd.DataFrame:
     given, items = fit.problem.spec.item_attributes, fit.problem.items
-    facts = {free_name("rate", given): observed_rates(fit)} | {
+    facts = {"rate": observed_rates(fit)} | {
         name: np.array([values.get(item, np.nan) for item in items])
         for name, values in given.items()
     }
