@@ -4,13 +4,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from analysis.errors import InputError, listed
 from analysis.memo import once_per_fit
 from analysis.probit.problem import ProbitProblem
 from analysis.problem import Fit
-from sampler.probit.components import Components, principal_components
 from sampler.probit.pairs import count_pairs, pearson, tetrachoric
 from sampler.probit.posterior import MISSING
+from sampler.probit.results.components import Components, principal_components
 from sampler.protocol import Array
 
 ProbitFit: TypeAlias = Fit[ProbitProblem]
@@ -39,7 +38,8 @@ def pairwise(fit: ProbitFit) -> Pairwise:
 @once_per_fit
 def pick_counts(fit: ProbitFit) -> Array:
     """How many respondents picked each fitted item."""
-    return np.count_nonzero(fit.problem.answers == 1, axis=0)
+    counts: Array = np.count_nonzero(fit.problem.answers == 1, axis=0)
+    return counts
 
 
 @once_per_fit
@@ -72,15 +72,3 @@ def population(fit: ProbitFit) -> Array:
     spread = coefficients @ (centred.T @ centred) @ coefficients.T
     direction = coefficients.T @ np.linalg.eigh(spread).eigenvectors[:, -1]
     return rows[np.argsort(centred @ direction, kind="stable")]
-
-
-def check_items(problem: ProbitProblem, field: str, names: list[str]) -> None:
-    if unknown := [name for name in dict.fromkeys(names) if name not in problem.answered]:
-        raise InputError(
-            f"`{field}` names {listed(unknown)}, which the model does not have. "
-            f"Its items are {listed(problem.all_items, most=50)}."
-        )
-
-
-def names_at(names: list[str], positions: Array) -> Array:
-    return np.array(names, dtype=object)[positions]

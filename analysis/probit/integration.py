@@ -3,10 +3,10 @@
 import numpy as np
 
 from analysis.probit.estimates import ProbitFit, mean_draw
-from sampler.probit.effort import Effort, choose_effort, work
-from sampler.probit.integrator import Integrator
 from sampler.probit.layout import Layout
-from sampler.probit.subsets import evenly_spaced, parameters_of
+from sampler.probit.results.effort import Effort, choose_effort, work
+from sampler.probit.results.integrator import Integrator
+from sampler.probit.results.subsets import evenly_spaced, parameters_of
 from sampler.protocol import Array
 
 _WORK_PER_CELL = 1000  # about what it takes to send a cell

@@ -19,7 +19,7 @@ from analysis.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
 from analysis.probit.tables.effects import EFFECTS
 from analysis.probit.tables.rates import RATES
 from analysis.probit.tables.reach import REACH
-from sampler.probit.warm import compile_result_kernels
+from sampler.probit.results.warm import compile_result_kernels
 
 
 def compile_kernels() -> None:

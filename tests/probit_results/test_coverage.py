@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from sampler.probit import coverage
-from sampler.probit.coverage import observed_reach, shortlist_sets
+from sampler.probit.results import coverage
+from sampler.probit.results.coverage import observed_reach, shortlist_sets
 
 NONE = np.array([], int)
 

@@ -3,8 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from analysis.sampling import Sampling, make_plan
+from sampler.run import Run
+from scipy.special import ndtr
 
+from analysis.limits import Limits
 from analysis.probit.kind import PROBIT
+from analysis.problem import Fit
+from tests.probit_results.oracles import orthant
 from tests.support.fits import fit_model, predict, table
 
 MAY_BE_NULL = {"pearson", "tetrachoric", "correlation", "p_value", "observed", "sd"}
@@ -39,6 +45,19 @@ AWKWARD = {
         coins(50, "abc"),
     ),
 }
+
+
+def converged_fit(spec, frame):
+    """Run as a job does by default, but give up before long."""
+    problem = PROBIT.prepare(PROBIT.spec(**spec), frame, Limits())
+    plan = make_plan(Sampling(seed=1, warmup=problem.sampler.default_warmup), problem, Limits())
+    run = Run.start(problem.sampler, plan)
+    for _ in range(100):
+        run.advance(5000)
+        if run.is_finished:
+            break
+    assert run.is_converged
+    return Fit(problem, run.draws)
 
 
 def assert_all_results_work(fit, frame):
@@ -80,7 +99,7 @@ def test_all_results_work_on_169_items(reference_data):
 
 
 def test_a_pair_never_answered_together_has_only_a_wide_posterior():
-    fit = fit_model(PROBIT, {}, never_together(), chains=2)
+    fit = converged_fit({}, never_together())
     pair = table(PROBIT, fit, "correlations").set_index(["item", "item2"]).loc["a", "b"]
     assert np.isnan([pair.pearson, pair.tetrachoric]).all()
     assert pair.upper - pair.lower > 1.5
@@ -106,4 +125,20 @@ def test_metres_and_millimetres_give_the_same_probabilities(shoppers_frame):
 def test_eucalypts_converge_on_their_raw_covariates(reference_data):
     frame = pd.read_csv(reference_data / "probit/eucalypts.csv")
     spec = {"items": list(frame)[:12], "covariates": " + ".join(list(frame)[12:19])}
-    from sampler.run import run
+    fit = converged_fit(spec, frame)
+    rates = table(PROBIT, fit, "rates")
+    assert rates.observed.between(rates.lower, rates.upper).all()
+    assert len(table(PROBIT, fit, "effects")) == 12 * 7
+
+
+def test_a_wide_posterior_gives_the_exact_mean_of_a_rare_conditional_probability():
+    frame = pd.DataFrame({"a": [1, 0, 0], "b": [0, 1, 0], "n": [7, 5, 38]})
+    fit = fit_model(PROBIT, {"count": "n"}, frame, draws=250)
+    layout = fit.problem.layout
+    exact = [
+        orthant(draw[:2], layout.matrices(draw), [1, 1]) / ndtr(draw[0])
+        for draw in fit.pooled.astype(float)
+    ]
+    asked = predict(PROBIT, fit, "probability", None, {"all": ["b"], "given": {"a": 1}})
+    for found in asked, predict(PROBIT, fit, "predict", [{"a": 1}]):
+        assert found.probability[0] == pytest.approx(np.mean(exact), 0.02)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from sampler.probit.effort import EFFORTS
-from sampler.probit.integrator import Integrator
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
+from sampler.probit.results.effort import EFFORTS
+from sampler.probit.results.integrator import Integrator
 from tests.probit_results.oracles import orthant
 
 ONE = np.ones((1, 1))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
+from scipy.stats import pearsonr
 
 from analysis.probit.kind import PROBIT
 from tests.support.fits import fit_model, predict, table
@@ -13,7 +13,7 @@ def test_the_three_estimators(scotch):
     spans = pairs[["pearson", "tetrachoric"]].agg(["mean", "min", "max"]).round(3)
     assert spans.pearson.tolist() == [0.102, -0.133, 0.360]
     assert spans.tetrachoric.tolist() == [0.276, -0.258, 0.772]
-    assert pairs["mean"].mean() == approx(0.158, abs=0.003)
+    assert pairs["mean"].mean() == pytest.approx(0.158, abs=0.003)
 
 
 def test_pairs_come_strongest_first_and_top_keeps_the_first_rows(scotch, scotch_frame):
@@ -39,8 +39,8 @@ def test_the_matrix_of_counts_has_each_items_picks_on_its_diagonal(scotch, scotc
 def test_five_components_pass_kaisers_rule(scotch):
     components = table(PROBIT, scotch, "components")
     kept = components[components.kaiser]
-    assert kept.eigenvalue.tolist() == approx([4.791, 2.925, 1.954, 1.449, 1.151], abs=0.05)
-    assert kept.cumulative_share.iloc[-1] == approx(0.584, abs=0.005)
+    assert kept.eigenvalue.tolist() == pytest.approx([4.791, 2.925, 1.954, 1.449, 1.151], abs=0.05)
+    assert kept.cumulative_share.iloc[-1] == pytest.approx(0.584, abs=0.005)
     assert components.eigenvalue.between(components.lower, components.upper).all()
 
 
@@ -50,23 +50,21 @@ def test_five_components_pass_kaisers_rule(scotch):
 )
 def test_attributes_explain_the_components(scotch, attribute, component, expected):
     rows = table(PROBIT, scotch, "attributes").set_index(["attribute", "component"])
-    assert abs(rows.correlation[attribute, component]) == approx(expected, abs=0.03)
+    assert abs(rows.correlation[attribute, component]) == pytest.approx(expected, abs=0.03)
 
 
 def test_attribute_p_values_are_pearsons(scotch):
-    from scipy.stats import pearsonr
-
     prices = scotch.problem.spec.item_attributes["price"]
     loadings = table(PROBIT, scotch, "loadings").query("component == 2").set_index("item").loading
     expected = pearsonr(list(prices.values()), loadings[list(prices)])
     row = table(PROBIT, scotch, "attributes").query("attribute == 'price' and component == 2")
-    assert row[["correlation", "p_value", "n"]].iloc[0].tolist() == approx([*expected, 20])
+    assert row[["correlation", "p_value", "n"]].iloc[0].tolist() == pytest.approx([*expected, 20])
 
 
 def test_loadings_are_unit_vectors_inside_their_intervals(scotch):
     loadings = table(PROBIT, scotch, "loadings", components=3)
     for _, component in loadings.groupby("component"):
-        assert np.linalg.norm(component.loading) == approx(1)
+        assert np.linalg.norm(component.loading) == pytest.approx(1)
         assert component.loading.max() == component.loading.abs().max()
     assert loadings.loading.between(loadings.lower, loadings.upper).all()
     # A draw with the wrong sign would stretch a large loading's interval across zero.
@@ -94,7 +92,7 @@ def test_both_misfits_show_in_the_checks(scotch):
     nothing, heavy = checks.loc["0 picks"], checks.loc["16 or more picks"]
     assert (nothing.observed, round(nothing.expected / 2218, 2), nothing.p_value) == (0, 0.14, 1)
     assert (heavy.observed, heavy.p_value) == (9, 0)
-    assert heavy.expected == approx(0.04, abs=4 * np.sqrt(0.04 / 200))
+    assert heavy.expected == pytest.approx(0.04, abs=4 * np.sqrt(0.04 / 200))
 
 
 def test_the_review_tells_of_both_misfits_and_of_the_tetrachoric_matrix(scotch):
@@ -108,9 +106,9 @@ def test_knockando_given_macallan(scotch):
     question = {"all": ["Knockando"], "given": {"Macallan": 1}}
     asked = predict(PROBIT, scotch, "probability", None, question).iloc[0]
     scored = predict(PROBIT, scotch, "predict", [{"Macallan": 1}]).set_index("item")
-    assert asked.probability == approx(0.225, abs=0.005)
+    assert asked.probability == pytest.approx(0.225, abs=0.005)
     columns = ["probability", "lower", "upper"]
-    assert scored.loc["Knockando", columns].tolist() == approx(asked[columns].tolist(), 0.01)
+    assert scored.loc["Knockando", columns].tolist() == pytest.approx(asked[columns].tolist(), 0.01)
     assert "Macallan" not in scored.index
 
 
@@ -118,7 +116,10 @@ def test_the_best_three_brands(scotch):
     reach = table(PROBIT, scotch, "reach")
     best = reach.iloc[0]
     assert best["items"] == "Chivas.Regal + Dewar.s.White.Label + Other.Brands"
-    assert (best.reach, best.observed) == (approx(0.626, abs=0.003), approx(0.633, abs=5e-4))
+    assert (best.reach, best.observed) == (
+        pytest.approx(0.626, abs=0.003),
+        pytest.approx(0.633, abs=5e-4),
+    )
     assert best.exhaustive
     assert 0.9 < best.prob_best < reach.prob_best.sum() <= 1 + 1e-9
     assert reach.reach.is_monotonic_decreasing

@@ -7,8 +7,9 @@ import pandas as pd
 from pydantic import Field
 
 from analysis.errors import InputError
-from analysis.probit.estimates import ProbitFit, check_items, observed_rates, population
+from analysis.probit.estimates import ProbitFit, observed_rates, population
 from analysis.probit.integration import affordable_effort, integrator_for
+from analysis.probit.item_names import check_items
 from analysis.probit.predictions.rows import (
     Probability,
     RowNumber,
@@ -19,8 +20,8 @@ from analysis.probit.predictions.rows import (
 from analysis.probit.problem import ProbitProblem
 from analysis.problem import Spec
 from analysis.table import LevelOptions, Prediction
-from sampler.probit.integrator import Estimate
 from sampler.probit.posterior import MISSING
+from sampler.probit.results.integrator import Estimate
 from sampler.protocol import Array
 
 Answers = dict[str, int]

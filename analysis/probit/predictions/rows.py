@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from sampler.diagnostics.intervals import interval
-from sampler.probit.integrator import Estimate
+from sampler.probit.results.integrator import Estimate
 from sampler.protocol import Array
 
 _BLOCK_CELLS = 2**18

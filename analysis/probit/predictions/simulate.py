@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.probit.estimates import ProbitFit
 from analysis.table import Options, Prediction, SimulationQuestion, free_name
-from sampler.probit.simulate import simulate_answers
+from sampler.probit.results.simulate import simulate_answers
 
 _BLOCK_CELLS = 2**20
 _PAIRS_PER_CELL = 20  # setting up a sample takes about as long as sending items²/20 cells

@@ -10,8 +10,8 @@ from analysis.memo import once_per_fit
 from analysis.probit.estimates import ProbitFit
 from analysis.table import LevelOptions, Table
 from sampler.diagnostics.intervals import interval
-from sampler.probit.replicates import Tallies, surprise, tally_replicates
-from sampler.probit.subsets import evenly_spaced
+from sampler.probit.results.replicates import Tallies, surprise, tally_replicates
+from sampler.probit.results.subsets import evenly_spaced
 from sampler.protocol import Array
 
 _SURVEYS = 200
@@ -81,8 +81,8 @@ def pick_checks(fit: ProbitFit) -> list[Check]:
     exactly = _tallies(fit).picks
     at_least = exactly[:, ::-1].cumsum(axis=1)[:, ::-1]
     expected = at_least[1:].mean(axis=0)
-    tail = max(1, np.count_nonzero(expected >= _SPARSE_TAIL * expected[0]))
-    end = max(np.count_nonzero(at_least[0]), np.count_nonzero(expected >= 0.5))
+    tail = int(np.count_nonzero(expected >= _SPARSE_TAIL * expected[0]))
+    end = int(np.count_nonzero((at_least[0] > 0) | (expected >= 0.5)))
     return [
         *(Check(f"{picks} pick{'s' * (picks != 1)}", exactly[:, picks]) for picks in range(tail)),
         *(Check(f"{picks} or more picks", at_least[:, picks], True) for picks in range(tail, end)),

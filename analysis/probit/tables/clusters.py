@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from analysis.probit.estimates import ProbitFit, mean_components, mean_draw, names_at
+from analysis.probit.estimates import ProbitFit, mean_components, mean_draw
+from analysis.probit.item_names import names_at
 from analysis.table import Options, Table
-from sampler.probit.clusters import cluster_items
-from sampler.probit.subsets import at_most
+from sampler.probit.results.clusters import cluster_items
+from sampler.probit.results.subsets import at_most
 
 _CLUSTERED_DRAWS = 200
 

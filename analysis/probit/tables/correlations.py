@@ -5,7 +5,8 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from analysis.correlation_matrix import correlation_matrix_table
-from analysis.probit.estimates import ProbitFit, mean_draw, names_at, pairwise, pick_counts
+from analysis.probit.estimates import ProbitFit, mean_draw, pairwise, pick_counts
+from analysis.probit.item_names import names_at
 from analysis.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.series import by_parameter

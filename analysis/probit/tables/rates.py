@@ -9,9 +9,9 @@ from analysis.memo import once_per_fit
 from analysis.probit.estimates import ProbitFit, mean_draw, observed_rates
 from analysis.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
-from sampler.probit.averages import AVERAGED_DRAWS, average_rates
 from sampler.probit.posterior import MISSING
-from sampler.probit.subsets import at_most
+from sampler.probit.results.averages import AVERAGED_DRAWS, average_rates
+from sampler.probit.results.subsets import at_most
 from sampler.protocol import Array
 
 

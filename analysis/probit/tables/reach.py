@@ -5,16 +5,17 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from analysis.errors import InputError, listed
-from analysis.probit.estimates import ProbitFit, check_items, names_at, population
+from analysis.probit.estimates import ProbitFit, population
 from analysis.probit.integration import integrator_for
+from analysis.probit.item_names import check_items, names_at
 from analysis.probit.problem import ProbitProblem
 from analysis.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
-from sampler.probit.coverage import Shortlist, observed_reach, shortlist_sets
-from sampler.probit.effort import Effort
-from sampler.probit.integrator import Estimate
 from sampler.probit.posterior import MISSING
-from sampler.probit.simulate import simulate_population
+from sampler.probit.results.coverage import Shortlist, observed_reach, shortlist_sets
+from sampler.probit.results.effort import Effort
+from sampler.probit.results.integrator import Estimate
+from sampler.probit.results.simulate import simulate_population
 from sampler.protocol import Array
 
 _RUNNERS_UP = 90  # kept beyond `top`, as they may be best in some draws

@@ -41,5 +41,5 @@ def _cut(tree: Array, count: int) -> Array:
 
 def _overlap(labels: Array, others: Array) -> Array:
     together, together_there = labels[:, None] == labels, others[:, None] == others
-    shared: Array = (together & together_there).sum(axis=1)
-    return shared / np.count_nonzero(together | together_there, axis=1)
+    overlap: Array = (together & together_there).sum(1) / (together | together_there).sum(1)
+    return overlap

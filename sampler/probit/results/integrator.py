@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.lanes import WIDTH, aligned
-from sampler.probit.effort import Effort
-from sampler.probit.ghk import integrate
 from sampler.probit.layout import Layout
-from sampler.probit.ordering import least_likely_first
 from sampler.probit.posterior import MISSING
-from sampler.probit.subsets import evenly_spaced
+from sampler.probit.results.effort import Effort
+from sampler.probit.results.ghk import integrate
+from sampler.probit.results.ordering import least_likely_first
+from sampler.probit.results.subsets import evenly_spaced
 from sampler.protocol import Array, Draws
 
 _LARGEST_MEAN = 1e6
@@ -140,7 +140,8 @@ def _means(coefficients: Array, rows: _Rows, uniforms: Array) -> tuple[Array, Ar
 
 
 def _bounded(means: Array) -> Array:
-    return np.clip(means, -_LARGEST_MEAN, _LARGEST_MEAN)
+    bounded: Array = np.clip(means, -_LARGEST_MEAN, _LARGEST_MEAN)
+    return bounded
 
 
 @functools.lru_cache(maxsize=8)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sampler.lanes import WIDTH
-from sampler.probit.averages import cdf_in_place
-from sampler.probit.coverage import count_in_all
-from sampler.probit.effort import EFFORTS
-from sampler.probit.integrator import Integrator
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
+from sampler.probit.results.averages import cdf_in_place
+from sampler.probit.results.coverage import count_in_all
+from sampler.probit.results.effort import EFFORTS
+from sampler.probit.results.integrator import Integrator
 
 
 def compile_result_kernels() -> None:

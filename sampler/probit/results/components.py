@@ -36,7 +36,8 @@ def variances_along(vectors: Array, layout: Layout, draws: Draws) -> Array:
     """
     first, second = layout.pairs
     products = (vectors[first] * vectors[second]).astype(draws.dtype)
-    return 1 + 2 * (layout.correlations(draws) @ products).astype(float)
+    variances: Array = 1 + 2 * (layout.correlations(draws) @ products).astype(float)
+    return variances
 
 
 def aligned_vectors(vectors: Array, layout: Layout, draws: Draws) -> Array:

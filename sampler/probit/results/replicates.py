@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
-from sampler.probit.simulate import latent_factor
+from sampler.probit.results.simulate import latent_factor
 from sampler.protocol import Array, Draws
 
 _BLOCK_ROWS = 4096

@@ -97,7 +97,8 @@ def _average(
     if len(rows) <= _SAMPLED_ROWS:
         return over(rows, coefficients)
     sample = np.sort(np.random.default_rng(0).choice(len(rows), _SAMPLED_ROWS, replace=False))
-    return over(sample, coefficients) - over(sample, mean[None]) + over(rows, mean[None])
+    averages: Array = over(sample, coefficients) - over(sample, mean[None]) + over(rows, mean[None])
+    return averages
 
 
 def _cdf(values: Array) -> Array:

@@ -1,0 +1,1 @@
+"""What follows from a probit's draws: probabilities, components, clusters, reach and checks."""
