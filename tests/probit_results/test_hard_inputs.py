@@ -47,13 +47,13 @@ AWKWARD = {
 }
 
 
-def converged_fit(spec, frame):
-    """Run as a job does by default, but give up before long."""
+def converged_fit(spec, frame, most_sweeps):
+    """Run as a job does by default, but give up after `most_sweeps` a chain."""
     problem = PROBIT.prepare(PROBIT.spec(**spec), frame, Limits())
     plan = make_plan(Sampling(seed=1, warmup=problem.sampler.default_warmup), problem, Limits())
     run = Run.start(problem.sampler, plan)
-    for _ in range(100):
-        run.advance(5000)
+    for _ in range(most_sweeps // 1000):
+        run.advance(1000)
         if run.is_finished:
             break
     assert run.is_converged
@@ -98,8 +98,9 @@ def test_all_results_work_on_169_items(reference_data):
     assert not table(PROBIT, fit, "reach", size=8).exhaustive.any()
 
 
+@pytest.mark.slow
 def test_a_pair_never_answered_together_has_only_a_wide_posterior():
-    fit = converged_fit({}, never_together())
+    fit = converged_fit({}, never_together(), most_sweeps=200_000)
     pair = table(PROBIT, fit, "correlations").set_index(["item", "item2"]).loc["a", "b"]
     assert np.isnan([pair.pearson, pair.tetrachoric]).all()
     assert pair.upper - pair.lower > 1.5
@@ -122,10 +123,11 @@ def test_metres_and_millimetres_give_the_same_probabilities(shoppers_frame):
     assert abs(found[0].probability - found[1].probability) < (found[0].upper - found[0].lower) / 10
 
 
+@pytest.mark.slow
 def test_eucalypts_converge_on_their_raw_covariates(reference_data):
     frame = pd.read_csv(reference_data / "probit/eucalypts.csv")
     spec = {"items": list(frame)[:12], "covariates": " + ".join(list(frame)[12:19])}
-    fit = converged_fit(spec, frame)
+    fit = converged_fit(spec, frame, most_sweeps=60_000)
     rates = table(PROBIT, fit, "rates")
     assert rates.observed.between(rates.lower, rates.upper).all()
     assert len(table(PROBIT, fit, "effects")) == 12 * 7

@@ -170,7 +170,7 @@ def _corrected(values: Array, anchor: Array) -> Estimate:
 
 def _shifted(values: Array, rough: Array, precise: Array) -> Array:
     """Take away the relative error in `rough`, which says little about far larger values."""
-    share = np.minimum(values, _MOST_LEVERAGE * rough)
+    share: Array = np.minimum(values, _MOST_LEVERAGE * rough)
     share *= (precise - rough) / (rough + np.finfo(rough.dtype).tiny ** 0.8)
     share += values
-    return np.clip(share, 0, 1, out=share)
+    return share.clip(0, 1, out=share)
