@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from analysis.sampling import Sampling, make_plan
-from sampler.run import Run
 from scipy.special import ndtr
 
 from analysis.limits import Limits
 from analysis.probit.kind import PROBIT
 from analysis.problem import Fit
+from analysis.sampling import Sampling, make_plan
+from sampler.run import Run
 from tests.probit_results.oracles import orthant
 from tests.support.fits import fit_model, predict, table
 
