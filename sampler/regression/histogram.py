@@ -56,6 +56,7 @@ def _coarse_cells(points: Array, values: Array) -> Array:
 @np.errstate(divide="ignore", invalid="ignore")
 def log_heights(points: Array, values: Array) -> Array:
     """Each cell's normalised log-density: that of the mean of its two ends."""
+    values = values - values.max(axis=-1, keepdims=True)  # or huge ones would swallow the widths
     heights = np.logaddexp(values[..., :-1], values[..., 1:])
     masses = heights + np.log(np.diff(points))
     top = masses.max(axis=-1, keepdims=True)
