@@ -4,6 +4,8 @@ Numba passes a tuple field by field, and an array as seven words. For tuples of 
 that costs more, to compile and to run, than the moves that take them.
 """
 
+# mypy: allow-subclassing-any, allow-untyped-decorators
+
 from typing import Any
 
 from numba import types

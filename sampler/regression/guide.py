@@ -47,7 +47,7 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], trust: float) -> 
     sites = _first_sites(free, trust)
     sigma = float(abs(likelihood.response[-1]) or np.linalg.norm(likelihood.response) or 1)
     sigma /= np.sqrt(max(likelihood.power, 1))
-    before = None
+    before: tuple[Array, Array] | None = None
     for remaining in reversed(range(_ITERATIONS)):
         gaussian = combine(likelihood, sites, sigma)
         log_sigmas, values = log_sigma_grid(likelihood, priors, sites, gaussian)
@@ -59,7 +59,7 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], trust: float) -> 
         mean, variance = histogram.moments(points, tilted)
         if not remaining or not free or (before and _is_settled(before, mean, variance)):
             break
-        is_near = before and abs(np.log(sigma / gaussian.sigma)) < 0.5
+        is_near = before is not None and abs(np.log(sigma / gaussian.sigma)) < 0.5
         sites = _updated(sites, cavity.sites, mean, variance, _DAMPING if is_near else 1)
         before = mean, variance
 

@@ -100,4 +100,4 @@ def run(code: Array, spans: Array, registers: Array, index: int, value: float) -
 @kernel
 def _run_each(code: Array, spans: Array, registers: Array, values: Array) -> None:
     for position in range(len(values)):
-        values[position] = run(code, spans, registers, np.intp(0), values[position])
+        values[position] = run(code, spans, registers, 0, values[position])

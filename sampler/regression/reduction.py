@@ -45,7 +45,7 @@ def triangle(matrix: Array, response: Array) -> Array:
     upper = np.zeros((0, width))
     for start in range(0, len(matrix), height):
         block = np.column_stack([matrix[start : start + height], response[start : start + height]])
-        upper = np.linalg.qr(np.vstack([upper, block]), mode="r")
+        upper = np.asarray(np.linalg.qr(np.vstack([upper, block]), mode="r"))
     return np.pad(upper, [(0, width - len(upper)), (0, 0)])
 
 

@@ -1,6 +1,7 @@
 """The sampler for y ~ normal(Xβ, σ), with any prior on each coefficient and on σ."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class RegressionSampler:
         self.chain_bytes = 64 * len(priors)
         likelihood, conjugate = collapse(triangle, rows, priors[:-1])
         free = conjugate.order[len(conjugate.order) - len(likelihood.columns) :]
-        walked = [*(priors[index] for index in free), priors[-1]]
+        walked = [*(priors[index] for index in free), _resolvable(priors[-1], triangle)]
         code, spans, self._registers = link([prior.program for prior in walked])
         bounds = np.array([(prior.lower, prior.upper) for prior in walked], dtype=np.float64)
         from_data = fit_guide(likelihood, walked, trust=1e-12)
@@ -45,7 +46,7 @@ class RegressionSampler:
         state: ChainState = {
             "point": np.zeros(len(self._plan.partners) + 1),
             "density": np.array([-np.inf]),
-            "counters": np.zeros(2, dtype=np.int64),
+            "counters": np.array([0, 0, warmup // 2], dtype=np.int64),
         }
         self.advance(state, generator, 0)
         return state
@@ -63,6 +64,14 @@ class RegressionSampler:
                 "No starting point has a finite density under the priors. Widen them."
             )
         return draws
+
+
+def _resolvable(sigma: Prior, triangle: Array) -> Prior:
+    """Where a fit can be exact, a residual that rounds to zero would trap σ far below rounding."""
+    floor = 1e-15 * float(np.linalg.norm(triangle[:, -1]))
+    if max(abs(triangle[-1, -1]), sigma.lower) < floor < sigma.upper:
+        return replace(sigma, lower=floor)
+    return sigma
 
 
 def _partners(likelihood: Likelihood) -> Array:

@@ -14,11 +14,11 @@ from sampler.regression.histogram import draw
 from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.reduction import Conjugate, Likelihood
 from sampler.regression.slices import slice_across, slice_sigma
-from sampler.regression.target import Chain, Target, move_if_above, pick, set_residuals
+from sampler.regression.target import Chain, Target, copy, move_if_above, pick, set_residuals
 from sampler.regression.transfer import transfer
 
 TRIAL_SWEEPS = 1500  # as long as the shortest default run
-SWEEPS, REJECTIONS = range(2)  # a chain's counters
+SWEEPS, REJECTIONS, RESCUE_AT = range(3)  # a chain's counters
 
 _START_ATTEMPTS = 1000
 
@@ -41,6 +41,14 @@ def _scatter(target: Target, guide: Guide, chain: Chain, generator: np.random.Ge
         if move_if_above(target, chain, -math.inf):
             return True
     return False
+
+
+@subroutine
+def _rescue(target: Target, guide: Guide, chain: Chain) -> None:
+    """Once, in warm-up: a chain stranded hopelessly far below a guide's centre moves there."""
+    copy(guide.gaussian.centre, chain.proposal)
+    chain.proposal[-1] = math.log(guide.gaussian.sigma)
+    move_if_above(target, chain, chain.density[0] + 50 + 5 * len(chain.point))
 
 
 @subroutine
@@ -99,6 +107,9 @@ def run_sweeps(
     if chain.density[0] == -math.inf and not _scatter(target, guide, chain, generator):
         return False
     for sweep in range(len(draws)):
+        if counters[SWEEPS] == counters[RESCUE_AT]:
+            for each in guides:
+                _rescue(target, each, chain)
         is_accepted = transfer(target, guide, guide, chain, 1.0, generator)
         if counters[SWEEPS] < TRIAL_SWEEPS and not is_accepted:
             counters[REJECTIONS] += 1

@@ -132,3 +132,22 @@ def test_preparing_copies_the_data_only_once():
     assert peak < 1.4 * frame.memory_usage().sum()
     solution = np.linalg.solve(problem.triangle[:-1, :-1], problem.triangle[:-1, -1])
     np.testing.assert_allclose(solution, np.linalg.lstsq(problem.design.matrix, frame.y)[0])
+
+
+def test_a_chain_stranded_far_from_the_mode_is_back_by_the_end_of_warm_up():
+    frame = simulated(50_000, 1, effect=0)
+    sampler = prepare("y ~ x0", frame, {"x0": "inverse_gamma(2, 1e7)"}).sampler
+    sigmas = []
+    for stretch in (1, 1e3):
+        generator = np.random.default_rng(0)
+        state = sampler.start(generator, 100)
+        state["point"][:] = 1000 * stretch, np.log(1000 * stretch)
+        state["density"][:] = -1e9
+        sigmas.append(sampler.advance(state, generator, 100)[-1, -1])
+    assert sigmas[0] == pytest.approx(sigmas[1], rel=0.1)
+
+
+def test_sigma_is_not_trapped_below_rounding_when_a_fit_can_be_exact():
+    priors = {"*": "laplace(0, 1)", "sigma": "gamma(0.1, 1)"}
+    sigmas = fit("y ~ .", simulated(2, 3), priors).draws[..., -1]
+    assert (np.median(sigmas, axis=1) > 1e-9).all()
