@@ -20,6 +20,7 @@ from service.routes import datasets, health, jobs
 from service.routes.addresses import ADDRESSES
 from service.routes.draws import draws_routes
 from service.routes.predictions import prediction_routes
+from service.routes.report import report_routes
 from service.routes.tables import table_routes
 
 _NOT_WORTH_COMPRESSING = (
@@ -59,7 +60,7 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
     app.include_router(datasets.router)
     app.include_router(jobs.router)
     for address in ADDRESSES:
-        for routes in (table_routes, draws_routes, prediction_routes):
+        for routes in (table_routes, draws_routes, prediction_routes, report_routes):
             app.include_router(routes(address))
     app.include_router(health.router)
 

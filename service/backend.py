@@ -9,12 +9,13 @@ from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
 from analysis.registry import KINDS, compile_kernels
+from service.report.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
 from worker.broker import Publisher, create_celery
 from worker.database import open_database
 from worker.embedded import EmbeddedWorker
-from worker.problems import Problems
+from worker.problems import Problems, load_frame
 from worker.settings import Settings
 from worker.sweeper import Sweeper
 from worker.workplace import Workplace
@@ -30,6 +31,7 @@ class Backend:
         self.database = open_database(settings)
         self.problems = Problems(self.database, settings)
         self.results = Results(self.database, settings, self.problems)
+        self.reports = Reports(self.results, lambda dataset: load_frame(self.database, dataset))
         self.waiting_room = WaitingRoom(self.database)
         celery = create_celery(settings.broker_url)
         self.sweeper = Sweeper(self.database, Publisher(celery), settings.lease_seconds)
@@ -57,6 +59,7 @@ class Backend:
         self.sweeper.stop()
         if self._worker:
             self._worker.stop()
+        self.reports.close()
 
     async def heavy(self, work: Callable[[], Value]) -> Value:
         """Run on threads of their own, so that slow calls cannot crowd out status polls."""

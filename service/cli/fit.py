@@ -92,6 +92,7 @@ def _save(client: httpx.Client, job: dict[str, Any], out: Path) -> None:
     names = [table["name"] for table in client.get(f"{address}/tables").json()]
     files = {f"{name}.csv": f"{name}?format=csv" for name in names}
     files["draws.parquet"] = "draws?format=parquet"
+    files["report.html"] = "report"
     (out / "job.json").write_text(json.dumps(job, indent=2))
     for name, path in files.items():
         with client.stream("GET", f"{address}/{path}") as response, (out / name).open("wb") as file:

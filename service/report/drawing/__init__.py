@@ -1,0 +1,1 @@
+"""Charts into pictures. Only the drawing processes import this, and with it matplotlib."""

@@ -1,0 +1,92 @@
+"""One labelled row for each value: dots with intervals, bars, or deviations from a range."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from service.report.charts import BLUE, GREY, INK, PALE, RED, SKY, Heading, RowGroup, Rows, Values
+from service.report.drawing.scales import Scale, apply_scales, span, x_scale
+from service.report.drawing.sheet import MARGIN, WIDTH, Box, Sheet, size_to_fit, widest
+
+_LINE = 10.5
+_GAP = 4
+_TITLE = 16
+_TICKS = 22
+_NARROWEST_PLOT = 130
+_FARTHEST = 4  # deviations beyond this are drawn at the edge
+
+
+def draw_rows(chart: Rows, heading: Heading) -> Figure:
+    groups = chart.groups
+    left = MARGIN + widest(label for group in groups for label in group.labels) + 8
+    right = MARGIN + widest(figure for group in groups for figure in group.figures) + 10
+    width = max(WIDTH, left + _NARROWEST_PLOT + right)
+    edges = [_row_edges(group) for group in groups]
+    heights = [
+        _TITLE * bool(group.title) + rows[-1] + _TICKS
+        for group, rows in zip(groups, edges, strict=True)
+    ]
+    sheet = Sheet(heading, width, sum(heights) + _TITLE)
+    for group, rows, bottom in zip(groups, edges, np.cumsum(heights) - _TICKS, strict=True):
+        box = Box(left, bottom - rows[-1], width - left - right, rows[-1])
+        _label_rows(sheet, box, group, rows)
+        _draw_group(sheet.axes(box), box, chart, group, (rows[:-1] + rows[1:]) / 2)
+    half = widest([chart.x_label]) / 2 + MARGIN
+    middle = min((left + width - right) / 2, width - half)
+    sheet.text(max(middle, half), sum(heights) + 4, chart.x_label, ha="center")
+    return sheet.figure
+
+
+def _row_edges(group: RowGroup) -> Values:
+    lines = [label.count("\n") + 1 for label in group.labels]
+    gap = _GAP if max(lines) == 1 else 2 * _GAP
+    return np.cumsum([0, *(count * _LINE + gap for count in lines)])
+
+
+def _label_rows(sheet: Sheet, box: Box, group: RowGroup, edges: Values) -> None:
+    if group.title:
+        size = size_to_fit(group.title, 0.85 * sheet.width)
+        sheet.text(MARGIN, box.top - 8, group.title, size, weight="bold")
+    middles = box.top + (edges[:-1] + edges[1:]) / 2
+    for middle, label, figure in zip(middles, group.labels, group.figures, strict=True):
+        lines = label.split("\n")
+        for number, line in enumerate(lines):
+            y = middle + _LINE * (number - (len(lines) - 1) / 2)
+            sheet.text(box.left - 8, y, line, ha="right")
+        sheet.text(sheet.width - MARGIN, middle, figure, ha="right", color=GREY)
+    rules = [[(MARGIN, y), (sheet.width - MARGIN, y)] for y in box.top + edges[1:-1]]
+    sheet.add(LineCollection(rules, colors="#e6e9ed", linewidths=0.5, zorder=-1))
+
+
+def _draw_group(axes: Axes, box: Box, chart: Rows, group: RowGroup, middles: Values) -> None:
+    axes.spines["left"].set_visible(False)
+    y = Scale((box.height, 0), np.empty(0), [])
+    if chart.style == "deviations":
+        ends = np.array([-3, 0, 3])
+        x = Scale((-_FARTHEST - 0.4, _FARTHEST + 0.4), ends, ["lower", "in range", "higher"])
+        apply_scales(axes, x, y)
+        _draw_deviations(axes, group.values, middles)
+        return
+    limits = span([group.values, *(group.interval or ()), [0] * chart.shows_zero])
+    apply_scales(axes, x_scale(limits, box.width), y)
+    if chart.style == "bars":
+        axes.hlines(middles, 0, group.values, color=SKY, linewidth=_LINE, capstyle="butt")
+    else:
+        axes.plot(group.values, middles, "o", color=BLUE, markersize=4.5, markeredgewidth=0)
+    if group.interval:
+        colour = INK if chart.style == "bars" else BLUE
+        axes.hlines(middles, *group.interval, color=colour, linewidth=1.2)
+    if chart.shows_zero:
+        axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+
+
+def _draw_deviations(axes: Axes, values: Values, middles: Values) -> None:
+    axes.axvspan(-1, 1, color=PALE, linewidth=0)
+    shown = values.clip(-_FARTHEST, _FARTHEST)
+    for marker, colour, chosen in (
+        ("o", BLUE, np.abs(values) <= 1),
+        ("<", RED, values < -1),
+        (">", RED, values > 1),
+    ):
+        axes.plot(shown[chosen], middles[chosen], marker, color=colour, markersize=4.5)

@@ -1,0 +1,92 @@
+"""The parts of a report, and the job that they are made from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from analysis.problem import Fit
+from service.report.charts import Chart
+from service.report.text import ShortNames
+from service.results import Results, find_table
+from store.job import Job
+
+
+@dataclass(frozen=True)
+class Source:
+    """A finished job, for the length of one request. Each table is fetched once."""
+
+    job: Job
+    results: Results
+    load_data: Callable[[], pd.DataFrame]
+    colour: str | None = None  # what the request asks the map to be coloured by
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    @cached_property
+    def fit(self) -> Fit[Any]:
+        return self.results.fit(self.job)
+
+    def table(self, name: str, **options: Any) -> pd.DataFrame:
+        if (key := f"{name} {options}") not in self._tables:
+            chosen = find_table(self.job, name).options(**options)
+            self._tables[key] = self.results.table(self.job, name, chosen)
+        return self._tables[key]
+
+    @cached_property
+    def short(self) -> ShortNames:
+        summary = self.table("summary")
+        return ShortNames(summary["item"].dropna().unique(), summary["term"].dropna().unique())
+
+
+class Picture(NamedTuple):
+    chart: Chart
+    caption: str  # how to read it, and what was left out
+
+
+def _always(_: Source) -> bool:
+    return True
+
+
+class Plot(NamedTuple):
+    name: str
+    title: str
+    build: Callable[[Source], Picture]
+    applies: Callable[[Source], bool] = _always
+
+
+class Listing(NamedTuple):
+    """The first rows of a table."""
+
+    table: str
+    columns: str = ""  # separated by spaces. Default: all
+    rows: int = 20
+    options: dict[str, Any] | None = None
+
+
+class Outline(NamedTuple):
+    """What a kind of model adds to the parts that every report has."""
+
+    title: str
+    findings: Callable[[Source], Iterable[str]]
+    plots: tuple[Plot, ...]
+    listings: tuple[Listing, ...]
+
+
+def first_of(shown: int, total: int, which: str) -> str:
+    """A sentence for a caption, if the figure leaves something out."""
+    return f" Shown: {shown:,} of {total:,} {which}." if shown < total else ""
+
+
+def interval_of(table: pd.DataFrame, scale: float = 1) -> tuple[Any, Any]:
+    return scale * table["lower"].to_numpy(float), scale * table["upper"].to_numpy(float)
+
+
+def excludes_zero(table: pd.DataFrame) -> "pd.Series[bool]":
+    return (table["lower"] > 0) | (table["upper"] < 0)
+
+
+def records(table: pd.DataFrame) -> list[Any]:
+    """Rows with an attribute for each column."""
+    return list(table.itertuples(index=False))

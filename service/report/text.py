@@ -1,0 +1,102 @@
+"""Users' names and the tables' numbers, made fit to read."""
+
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+# What XML forbids, and the marks that would turn the text around a name back to front.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONGEST_NAME = 28
+NAME_START, NAME_END = "\u2068", "\u2069"
+
+
+def visible(text: str) -> str:
+    """Control characters spelled out, as JSON spells them."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def one_line(text: str) -> str:
+    return visible(re.sub(r"[\t\r\n]+", " ", text))
+
+
+def named(name: str) -> str:
+    """A user's name inside one of our sentences, marked so that the page can set it apart."""
+    return f"{NAME_START}{one_line(name)}{NAME_END}"
+
+
+def joined(parts: Iterable[str], most: int = 8) -> str:
+    parts = list(parts)
+    *others, last = parts if len(parts) <= most else [*parts[:most], f"{len(parts) - most} more"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def clipped(text: str, most: int = _LONGEST_NAME) -> str:
+    """Cut from the middle, since names tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+
+
+class ShortNames:
+    """Names short enough for a figure, and still distinct."""
+
+    def __init__(self, *families: Iterable[str]) -> None:
+        self._short = {name: short for names in families for name, short in _shorten(names).items()}
+        longest_first = sorted(self._short, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def __call__(self, name: str) -> str:
+        return self._short.get(name) or clipped(one_line(name))
+
+    def within(self, text: str, most: int = 2 * _LONGEST_NAME + 10) -> str:
+        """Shorten the names in a label that is made of several."""
+        return clipped(one_line(self._pattern.sub(lambda match: self(match[0]), text)), most)
+
+
+def _shorten(names: Iterable[str]) -> dict[str, str]:
+    """Long names lose the words that they all share, such as a survey's question."""
+    long = {name: one_line(name) for name in names if len(one_line(name)) > _LONGEST_NAME}
+    texts = list(long.values())
+    start = _shared_words(texts)
+    end = _shared_words([text[start:][::-1] for text in texts])
+    short = [clipped("…" * bool(start) + t[start : len(t) - end] + "…" * bool(end)) for t in texts]
+    uses = Counter(short)
+    return {
+        name: text if uses[text] == 1 else f"{clipped(text, _LONGEST_NAME - 5)} #{number}"
+        for number, (name, text) in enumerate(zip(long, short, strict=True), start=1)
+    }
+
+
+def _shared_words(texts: list[str]) -> int:
+    """The length of the whole words with which all of the texts start, if it is worth cutting."""
+    shared = os.path.commonprefix(texts) if len(texts) > 1 else ""  # noqa: RUF071
+    words = re.match(r".{4,}[\W_]", shared)
+    return words.end() if words else 0
+
+
+def magnitude(value: float) -> int:
+    """The power of ten of the first digit."""
+    return math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 0
+
+
+def to_place(value: float, place: int) -> str:
+    """Rounded so that the last digit stands for 10**place."""
+    if not math.isfinite(value):
+        return "–"
+    if value and (magnitude(value) >= 9 or (place < -6 and magnitude(value) < -4)):
+        return f"{value:.{min(max(magnitude(value) - place, 0), 15)}e}"
+    return f"{value:z,.{min(max(-place, 0), 15)}f}" if value or place >= -6 else "0"
+
+
+def as_precise_as(value: float, lower: float, upper: float) -> str:
+    """With the digits that an interval of this width can support."""
+    return to_place(value, magnitude(upper - lower or value) - 1)
+
+
+def estimate(value: float, lower: float, upper: float) -> str:
+    middle, low, high = (as_precise_as(each, lower, upper) for each in (value, lower, upper))
+    return f"{middle} (95% interval {low} to {high})"
