@@ -37,26 +37,28 @@ class _Cavity(NamedTuple):
     variance: Array  # of its marginal so far, at whose mean the sites are anchored
 
 
-def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], trust: float) -> Guide:
-    """Start from the priors' own spread if `trust` is 1, and from the data if it is near 0.
+def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], *, from_priors: bool) -> Guide:
+    """Start from the data and span all modes, or start from the priors and keep to one.
 
     `priors` are those of the free coefficients, then σ's. The two starts find different modes
     when priors and data disagree.
     """
     free = priors[:-1]
-    sites = _first_sites(free, trust)
-    sigma = float(abs(likelihood.response[-1]) or np.linalg.norm(likelihood.response) or 1)
-    sigma /= np.sqrt(max(likelihood.power, 1))
+    sites = _first_sites(free, trust=1 if from_priors else 1e-12)
+    sigma = _first_sigma(likelihood, sites, from_priors)
     before: tuple[Array, Array] | None = None
     for remaining in reversed(range(_ITERATIONS)):
         gaussian = combine(likelihood, sites, sigma)
         log_sigmas, values = log_sigma_grid(likelihood, priors, sites, gaussian)
         if not np.isfinite(values).any():
             raise SamplingError("The prior on sigma allows no value that the data could have.")
-        sigma = float(np.exp(histogram.quantiles(log_sigmas, values, [0.5])[0]))
+        if before or not from_priors:
+            sigma = float(np.exp(histogram.quantiles(log_sigmas, values, [0.5])[0]))
         cavity = _cavity(gaussian, sites, sigma)
         points, prior, tilted = _tilt(free, cavity)
-        mean, variance = histogram.moments(points, tilted)
+        mean, variance = histogram.moments(
+            points, _main_mode(points, tilted) if from_priors else tilted
+        )
         if not remaining or not free or (before and _is_settled(before, mean, variance)):
             break
         is_near = before is not None and abs(np.log(sigma / gaussian.sigma)) < 0.5
@@ -82,9 +84,27 @@ def _first_sites(priors: Sequence[Prior], trust: float) -> Sites:
     anchor, precision = np.zeros((2, len(priors)))
     for index, prior in enumerate(priors):
         if prior.is_proper:
-            low, anchor[index], high = histogram.quantiles(*prior.grid, [0.16, 0.5, 0.84])
+            # Off the median, which may fall between two equal modes.
+            low, anchor[index], high = histogram.quantiles(*prior.grid, [0.16, 0.6, 0.84])
             precision[index] = trust * (2 / max(high - low, 1e-100)) ** 2
     return Sites(anchor, np.zeros_like(anchor), precision)
+
+
+def _first_sigma(likelihood: Likelihood, sites: Sites, from_priors: bool) -> float:
+    residuals = likelihood.response - sites.anchor @ likelihood.columns
+    size = np.linalg.norm(residuals if from_priors else residuals[-1:])
+    return float((size or np.linalg.norm(residuals) or 1) / np.sqrt(max(likelihood.power, 1)))
+
+
+def _main_mode(points: Array, values: Array) -> Array:
+    """Each row, less whatever a deep valley parts from the mode at its 60% quantile."""
+    inside = (np.cumsum(histogram.cell_masses(points, values), axis=1) > 0.6).argmax(axis=1)[
+        :, None
+    ]
+    top = np.take_along_axis(np.maximum(values[:, :-1], values[:, 1:]), inside, axis=1)
+    valleys = np.cumsum(values < top - 20, axis=1)
+    first, last = (np.take_along_axis(valleys, inside + end, axis=1) for end in (0, 1))
+    return np.where((valleys >= first) & (valleys <= last), values, -np.inf)
 
 
 def _cavity(gaussian: Gaussian, sites: Sites, sigma: float) -> _Cavity:

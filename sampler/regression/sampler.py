@@ -31,8 +31,8 @@ class RegressionSampler:
         walked = [*(priors[index] for index in free), _resolvable(priors[-1], triangle)]
         code, spans, self._registers = link([prior.program for prior in walked])
         bounds = np.array([(prior.lower, prior.upper) for prior in walked], dtype=np.float64)
-        from_data = fit_guide(likelihood, walked, trust=1e-12)
-        from_priors = fit_guide(likelihood, walked, trust=1) if len(free) else from_data
+        from_data = fit_guide(likelihood, walked, from_priors=False)
+        from_priors = fit_guide(likelihood, walked, from_priors=True) if len(free) else from_data
         self._plan = Plan(
             Target(likelihood, code, spans, bounds),
             conjugate,

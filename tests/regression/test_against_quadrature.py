@@ -23,7 +23,7 @@ def line_moments(line, log_prior, intervals, log_sigma_prior=lambda sigma: -np.l
     slopes, log_widths = midpoints(*intervals)
     x, y = line.x - line.x.mean(), line.y - line.y.mean()
     squares = y @ y - 2 * slopes * (x @ y) + slopes**2 * (x @ x)
-    sigmas = np.geomspace(1, 1e4, 600)[:, None]
+    sigmas = np.geomspace(1, 3e4, 600)[:, None]
     log_likelihood = -(len(line) - 1) * np.log(sigmas) - squares / (2 * sigmas**2)
     log_weights = log_prior(slopes) + log_widths + log_sigma_prior(sigmas) + np.log(sigmas)
     return grid_moments(log_likelihood + log_weights, slopes, sigmas)
@@ -32,6 +32,11 @@ def line_moments(line, log_prior, intervals, log_sigma_prior=lambda sigma: -np.l
 SLOPE_PRIORS = {
     "two far modes": (*two_normals(-1, 1.9, 0.01), [(-1.1, -0.9), (1.8, 2)]),
     "modes with unlike sigmas": (*two_normals(0.4, 9, 0.001, 63), [(0.39, 0.41), (8.99, 9.01)]),
+    "a cusp at the data, and modes far from it": (
+        {"log_density": "-((abs(value) - 150) / 2)**2"},
+        lambda value: -(((abs(value) - 150) / 2) ** 2),
+        [(-162, -138), (138, 162)],
+    ),
     "a narrow spike on a slab": (
         {"log_density": "logaddexp(9 - 0.5 * ((value - 0.617) / 1e-4)**2, -0.5 * value**2)"},
         lambda value: np.logaddexp(9 - 0.5 * ((value - 0.617) / 1e-4) ** 2, -0.5 * value**2),

@@ -134,17 +134,14 @@ def test_preparing_copies_the_data_only_once():
     np.testing.assert_allclose(solution, np.linalg.lstsq(problem.design.matrix, frame.y)[0])
 
 
-def test_a_chain_stranded_far_from_the_mode_is_back_by_the_end_of_warm_up():
-    frame = simulated(50_000, 1, effect=0)
-    sampler = prepare("y ~ x0", frame, {"x0": "inverse_gamma(2, 1e7)"}).sampler
-    sigmas = []
-    for stretch in (1, 1e3):
-        generator = np.random.default_rng(0)
-        state = sampler.start(generator, 100)
-        state["point"][:] = 1000 * stretch, np.log(1000 * stretch)
-        state["density"][:] = -1e9
-        sigmas.append(sampler.advance(state, generator, 100)[-1, -1])
-    assert sigmas[0] == pytest.approx(sigmas[1], rel=0.1)
+def test_a_chain_stranded_in_a_negligible_mode_is_rescued_in_warm_up():
+    frame = simulated(50_000, 1)
+    frame["y"] += 1 - frame.x0
+    priors = {"Intercept": "normal(0, 1e6)", "x0": "laplace(0, 1)"}
+    sampler, generator = prepare("y ~ x0", frame, priors).sampler, np.random.default_rng(0)
+    state = sampler.start(generator, warmup=1)
+    state["point"][:], state["density"][:] = (1e6, np.log(1e6)), -2e6
+    assert sampler.advance(state, generator, 1)[0, -1] == pytest.approx(1, abs=0.05)
 
 
 def test_sigma_is_not_trapped_below_rounding_when_a_fit_can_be_exact():
