@@ -10,6 +10,10 @@ Columns: TypeAlias = Mapping[str, type]
 
 _SQL_TYPES = {str: "text", int: "bigint", float: "double precision", bool: "boolean"}
 
+# PostgreSQL's text holds no NUL, and one in anybody's item name would break the view for all.
+# Escaped backslashes are respelled first, so that they cannot pass for the start of an escape.
+_WITHOUT_NUL = r"replace(replace(results.records, '\\', '\u005c'), '\u0000', '\ufffd')"
+
 _IS_LATEST = """jobs.name IS NOT NULL AND NOT EXISTS (
     SELECT 1 FROM jobs AS newer
     WHERE newer.owner = jobs.owner AND newer.name = jobs.name
@@ -31,7 +35,7 @@ def _unfolded(is_sqlite: bool, table: str, columns: Columns) -> str:
         source = "json_each(results.records) AS record"
         cells = {name: f"json_extract(record.value, '$.{name}')" for name in columns}
     else:
-        source = "json_array_elements(CAST(results.records AS json)) AS record"
+        source = f"json_array_elements(CAST({_WITHOUT_NUL} AS json)) AS record"
         cells = {name: f"record.value ->> '{name}'" for name in columns}
     typed = [f'CAST({cells[name]} AS {_SQL_TYPES[of]}) AS "{name}"' for name, of in columns.items()]
     joins = f"JOIN results ON results.job = jobs.id AND results.name = '{table}'"

@@ -1,6 +1,7 @@
 """Claims, leases and fencing, on both databases."""
 
 import io
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +13,7 @@ from store.checkpoints import Checkpoint
 from store.claim import Outcome
 from store.errors import ClaimLostError, NotFoundError, QueueFullError
 from store.job import Status
+from store.migrate import migrate
 from store.parts import PART_BYTES
 
 DONE = Outcome(Status.SUCCEEDED, {}, [], {"summary": "[]"})
@@ -108,3 +110,13 @@ def test_cancelling_or_deleting_frees_the_draws(database, submit, ending):
             assert connection.scalar(sa.select(sa.func.count()).select_from(table)) == 0
     with pytest.raises(NotFoundError):
         checkpoints.read_draws(database, job)
+
+
+def test_a_nul_in_a_name_does_not_break_the_views(database, submit):
+    migrate(database, views={"rates": {"item": str}})
+    submit()
+    records = json.dumps([{"item": "a\0b"}, {"item": "\\u0000"}])
+    claim(database).finish(Outcome(Status.SUCCEEDED, {}, [], {"rates": records}))
+    with database.read() as connection:
+        with_nul, lookalike = connection.exec_driver_sql("SELECT item FROM bi_rates").scalars()
+    assert (with_nul[0], lookalike) == ("a", "\\u0000")
