@@ -124,13 +124,23 @@ class Run:
         return max(0, self._position.sweeps - self.warmup)
 
     def advance(self, sweeps: int, threads: int = 1) -> None:
-        """Move each chain on by `sweeps`, or as far as the next check, and make that check."""
+        """Move each chain on by `sweeps`, or as far as the next check."""
         sweeps = min(sweeps, self.warmup + self._position.goal - self._position.sweeps)
         if sweeps > 0:
             _in_threads(lambda chain: self._sweep(chain, sweeps), range(self._plan.chains), threads)
             self._position.sweeps += sweeps
-        if self._sampled >= self._position.goal:
-            self._check(threads)
+
+    def check_if_due(self, threads: int = 1) -> None:
+        """At a goal, finish or set the next one."""
+        if self._sampled < self._position.goal:
+            return
+        draws = self.draws
+        shares = min(threads, draws.shape[-1], 1 + draws.size // _VALUES_WORTH_A_THREAD)
+        parts = _in_threads(convergence, np.array_split(draws, shares, axis=-1), shares)
+        self.convergence = Convergence(*map(np.concatenate, zip(*parts, strict=True)))
+        self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
+        if not self.is_finished:
+            self._aim(next_goal(self._position.goal, self._shortfall()))
 
     def cut_short(self) -> None:
         """Finish as soon as there is anything to read, even if that means ending warm-up."""
@@ -149,15 +159,6 @@ class Run:
         sweeps_to_next_draw = self.warmup + (first + 1) * self.thin - self._position.sweeps
         kept = fresh[sweeps_to_next_draw - 1 :: self.thin]
         self._buffer[number, first : first + len(kept)] = kept
-
-    def _check(self, threads: int) -> None:
-        draws = self.draws
-        shares = min(threads, draws.shape[-1], 1 + draws.size // _VALUES_WORTH_A_THREAD)
-        parts = _in_threads(convergence, np.array_split(draws, shares, axis=-1), shares)
-        self.convergence = Convergence(*map(np.concatenate, zip(*parts, strict=True)))
-        self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
-        if not self.is_finished:
-            self._aim(next_goal(self._position.goal, self._shortfall()))
 
     def _shortfall(self) -> float:
         return shortfall(self.convergence, self._plan.target_ess)

@@ -69,9 +69,11 @@ class _Attempt:
         self._workplace, self._claim, self._job = workplace, claim, claim.job
         self._sampling = Sampling.model_validate(claim.job.sampling)
         self._heartbeat = Heartbeat(claim)
-        self._seconds = claim.job.sampling_seconds
+        self._seconds = claim.job.sampling_seconds  # over all attempts, for `max_seconds`
+        self._sweeping_seconds = 0.0
 
     def run(self) -> None:
+        started = time.monotonic()
         with self._heartbeat.beating():
             problem = self._workplace.problems.of(self._job)
             compile_kernels(self._job.kind)
@@ -81,7 +83,8 @@ class _Attempt:
             if run.is_finished:
                 outcome = self._summarise(problem, run)
                 self._through_outage(lambda: self._claim.finish(outcome))
-                log.info("Finished as %s", outcome.status)
+                times = time.monotonic() - started, self._sweeping_seconds
+                log.info("Finished as %s in %.3f s, %.3f s of it sweeping", outcome.status, *times)
             else:
                 self._claim.hand_back()
                 log.info("Handed back at %d draws", run.draws.shape[1])
@@ -107,10 +110,12 @@ class _Attempt:
             self._heartbeat.check()
             if self._seconds >= self._sampling.max_seconds and not run.is_cut_short:
                 run.cut_short()
-            started = time.perf_counter()
+            started = time.monotonic()
             run.advance(sweeps, self._threads)
-            seconds = time.perf_counter() - started
-            self._seconds += seconds
+            seconds = time.monotonic() - started
+            run.check_if_due(self._threads)
+            self._sweeping_seconds += seconds
+            self._seconds += time.monotonic() - started
             sweeps = max(1, int(sweeps * min(8, _SLICE_SECONDS / max(seconds, 1e-6))))
             self._heartbeat.progress = self._heartbeat.progress.after(run)
             if time.monotonic() >= next_checkpoint and not run.is_finished:

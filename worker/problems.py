@@ -5,9 +5,9 @@ import tempfile
 from typing import Any
 
 import pandas as pd
-from analysis.reading.dataset import read_frame
 
 from analysis.problem import Problem
+from analysis.reading.dataset import read_frame
 from analysis.registry import KINDS
 from store import datasets
 from store.database import Database

@@ -38,6 +38,7 @@ class Autoregression:
 def finished(run, sweeps=10**6, threads=1):
     while not run.is_finished:
         run.advance(sweeps, threads)
+        run.check_if_due(threads)
     return run
 
 
@@ -74,6 +75,7 @@ def test_slices_threads_and_interruptions_leave_the_draws_alone():
     while not run.is_finished:
         run = reloaded(run, sampler, PLAN)
         run.advance(int(slices.integers(1, 900)), threads=3)
+        run.check_if_due(threads=3)
     np.testing.assert_array_equal(run.draws, finished(Run.start(sampler, PLAN)).draws)
 
 
