@@ -35,7 +35,10 @@ def api(embedded):
 def scotch(api, examples):
     """The default Scotch job, with the brands' attributes."""
     brands = pd.read_csv(examples / "scotch_brands.csv", index_col="item")
-    model = {"kind": "probit", "item_attributes": brands.to_dict()}
+    model = {
+        "kind": "probit",
+        "item_attributes": {name: brands[name].dropna().to_dict() for name in brands},
+    }
     return api.fit({"dataset": api.upload(SCOTCH), "model": model, "sampling": {"seed": 1}})
 
 

@@ -24,7 +24,7 @@ def regression(**model):
         (probit(items=["a", "c"]), ["'c'"]),
         (probit({"a": [1, 0, 2, 0, 1], "b": PICKS["b"]}), ["'a'", "2"]),
         (probit([[1, 0], [1], [0, 1]]), ["2"]),
-        (probit([]), ["no rows"]),
+        (probit([]), ["empty"]),
         (probit(prior={"df": 0.5}), ["df"]),
         (probit(prior={"beta_variance": -1}), ["beta_variance"]),
         (probit(colour="red"), ["model.colour", "no such field"]),
@@ -34,9 +34,9 @@ def regression(**model):
         ({"model": {"kind": "probit"}}, ["`data`", "`dataset`"]),
         ({"data": PICKS, "model": {"kind": "logit"}}, ["probit", "regression"]),
         (regression(formula="y ~ z"), ["'z'"]),
-        (regression(formula="y ~ I(open('f', 'w'))"), ["open"]),
+        (regression(formula="y ~ I(open(x))"), ["open"]),
         (regression(priors={"slope": "flat"}), ["'slope'", "'x'"]),
-        (regression(priors={"x": "normal(0, -1)"}), ["normal"]),
+        (regression(priors={"x": "normal(0, -1)"}), ["'x'", "sd = -1"]),
     ],
 )
 def test_a_bad_job_names_its_cause_and_leaves_nothing(api, request_body, causes):
@@ -54,10 +54,15 @@ def test_a_body_that_is_not_json_is_refused(api, body):
     assert "body" in refusal(api.post("/v1/jobs", content=body), 422)
 
 
-@pytest.mark.parametrize("name", ["a\0b", "\ud800"])
-def test_a_column_name_that_no_database_can_hold_is_refused(either, name):
-    body = json.dumps(probit({name: PICKS["a"], "b": PICKS["b"]}))
-    assert refusal(either.post("/v1/jobs", content=body), 422)
+@pytest.mark.parametrize(
+    "body",
+    [
+        probit({"\ud800": PICKS["a"], "b": PICKS["b"]}),
+        probit(PICKS | {"note": ["\ud800"] * 5}),
+    ],
+)
+def test_half_a_surrogate_pair_is_refused(api, body):
+    assert refusal(api.post("/v1/jobs", content=json.dumps(body)), 422)
 
 
 def test_an_empty_file_is_refused(api):

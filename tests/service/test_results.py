@@ -1,6 +1,7 @@
 """Tables and predictions over HTTP: formats, caching and options."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,11 @@ import pytest
 from tests.support.requests import line_job
 from tests.support.server import refusal
 
-READERS = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}
+READERS = {
+    "csv": pd.read_csv,
+    "xlsx": partial(pd.read_excel, engine="openpyxl"),
+    "parquet": pd.read_parquet,
+}
 
 
 def frame(api, job, name, format, **params):
@@ -29,7 +34,7 @@ def test_every_format_holds_the_same_table(api, scotch, format):
 def test_the_workbook_has_a_sheet_for_each_table(api, request, job_name):
     job = request.getfixturevalue(job_name)
     workbook = io.BytesIO(api.get(f"/v1/jobs/{job['id']}/workbook").content)
-    sheets = pd.read_excel(workbook, sheet_name=None, engine="calamine")
+    sheets = READERS["xlsx"](workbook, sheet_name=None)
     assert list(sheets) == [table["name"] for table in api.table(job, "tables")]
     for name, sheet in sheets.items():
         assert len(sheet) == len(api.table(job, name))

@@ -18,7 +18,7 @@ LINE_MODEL = {
 
 
 def _inline(path):
-    return pd.read_csv(path, float_precision="round_trip").to_dict("list")
+    return pd.read_csv(path).to_dict("list")
 
 
 def line_job(name=None, **sampling):

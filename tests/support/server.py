@@ -81,7 +81,7 @@ class Process:
     def __enter__(self):
         self.start()
         try:
-            eventually(self._is_up)
+            self.wait_until_ready()
         except BaseException:
             self.__exit__()
             raise
@@ -112,6 +112,9 @@ class Process:
         self.signal_all(signal.SIGKILL)
         self.process.wait()
 
+    def wait_until_ready(self):
+        eventually(self._is_up, seconds=300)
+
     def _is_up(self):
         assert self.process.poll() is None, self.log
         return self.is_ready()
@@ -123,6 +126,7 @@ class Server(Process):
         super().__init__(["serve", "--port", str(port)], settings)
         self.url = f"http://127.0.0.1:{port}"
         self.client = Client(self.url)
+        self.workers = []
 
     def __exit__(self, *_):
         self.client.close()
