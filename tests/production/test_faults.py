@@ -22,7 +22,7 @@ from worker.workplace import usable_cores
 pytestmark = pytest.mark.slow
 
 QUICK = {"lease_seconds": 3, "checkpoint_seconds": 0.1}
-LONG_JOB = small_probit_job(draws=1000, thin=100)  # some seconds
+LONG_JOB = small_probit_job(draws=1000, thin=25)  # some seconds
 
 
 def draws_of(client, job):
