@@ -9,13 +9,14 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
-from service import VERSION, openapi
+from service import VERSION, openapi, pages
 from service.backend import Backend
 from service.errors import leave_errors_to_middleware
 from service.formats import FORMATS, NETCDF_MEDIA_TYPE
 from service.middleware.access import DOCS_ASSETS, AccessMiddleware
 from service.middleware.body import BodyLimitMiddleware
 from service.middleware.outcome import OutcomeMiddleware
+from service.pages.refusals import RefusalPageMiddleware
 from service.routes import datasets, health, jobs
 from service.routes.addresses import ADDRESSES
 from service.routes.draws import draws_routes
@@ -47,6 +48,7 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
         lifespan=lifespan,
         middleware=[
             Middleware(OutcomeMiddleware),
+            Middleware(RefusalPageMiddleware),
             Middleware(AccessMiddleware, backend.database, is_bound_to_loopback),
             Middleware(BodyLimitMiddleware, backend.settings),
             Middleware(
@@ -63,6 +65,7 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
         for routes in (table_routes, draws_routes, prediction_routes, report_routes):
             app.include_router(routes(address))
     app.include_router(health.router)
+    app.include_router(pages.router)
 
     from_routes = app.openapi
     app.openapi = lambda: openapi.completed(from_routes())  # type: ignore[method-assign]

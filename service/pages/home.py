@@ -1,0 +1,73 @@
+"""The first page: take in a file or an example, and list what is already there."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+
+from analysis.errors import InputError, listed
+from analysis.reading.options import ReadOptions
+from service.backend import Backend, Owner, TheBackend
+from service.errors import ProblemDetails
+from service.intake import store_upload
+from service.pages.examples import EXAMPLES
+from service.pages.fields import Fields, Typed, filled_in
+from service.pages.refusals import attempt
+from service.pages.rendering import go_to, render
+from service.routes.variants import narrowed
+from store import datasets, jobs
+
+router = APIRouter()
+
+_JOBS_SHOWN, _DATASETS_SHOWN = 15, 5
+
+Before = Annotated[int | None, Query(ge=0, lt=2**63)]
+
+
+class _Place(BaseModel):
+    """Where each list starts."""
+
+    jobs_before: Before = None
+    datasets_before: Before = None
+
+
+def _page(
+    backend: Backend, owner: str, place: _Place, form: Fields, refusal: ProblemDetails | None = None
+) -> Response:
+    database = backend.database
+    return render(
+        "home.html",
+        examples=EXAMPLES,
+        jobs=jobs.newest(database, owner, limit=_JOBS_SHOWN + 1, before=place.jobs_before),
+        jobs_shown=_JOBS_SHOWN,
+        datasets=datasets.newest(
+            database, owner, limit=_DATASETS_SHOWN + 1, before=place.datasets_before
+        ),
+        datasets_shown=_DATASETS_SHOWN,
+        form=form,
+        refusal=refusal,
+    )
+
+
+@router.get("/")
+def home(place: Annotated[_Place, Query()], backend: TheBackend, owner: Owner) -> Response:
+    return _page(backend, owner, place, Fields())
+
+
+@router.post("/")
+async def upload(request: Request, form: Typed, backend: TheBackend, owner: Owner) -> Response:
+    async def store() -> str:
+        options = narrowed(ReadOptions, filled_in(form, ReadOptions))
+        return f"/datasets/{(await store_upload(backend, owner, request, options)).id}"
+
+    return await attempt(backend, store(), partial(_page, backend, owner, _Place(), form))
+
+
+@router.post("/examples")
+async def open_example(form: Typed, backend: TheBackend, owner: Owner) -> Response:
+    name = form.get("example", "")
+    if name not in EXAMPLES:
+        raise InputError(f"There is no example {name!r}, but {listed(list(EXAMPLES))}.")
+    dataset = await backend.heavy(lambda: EXAMPLES[name].store(backend, owner))
+    return go_to(f"/datasets/{dataset.id}?example={name}")

@@ -1,0 +1,59 @@
+"""The API's refusals, with the same status and words, in a page."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from fastapi import Response
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from service.backend import Backend
+from service.errors import STATUSES, ProblemDetails, refusal
+from service.pages.rendering import go_to, render
+
+Page = Callable[[ProblemDetails], Response]
+
+
+async def attempt(backend: Backend, action: Awaitable[str], form_page: Page) -> Response:
+    """Go to the address that a form's action gives, or show the form again with the refusal."""
+    try:
+        return go_to(await action)
+    except tuple(STATUSES) as error:
+        return await backend.heavy(partial(_refused, error, form_page))
+
+
+def _refused(error: Exception, page: Page) -> Response:
+    """Show a refusal in `page`. A fault of the program is raised again."""
+    answer = refusal(error)
+    if answer is None:
+        raise error
+    response = page(ProblemDetails.model_validate_json(bytes(answer.body)))
+    response.status_code = answer.status_code
+    for name, value in answer.headers.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+@dataclass
+class RefusalPageMiddleware:
+    """For refusals that no form is there to show: a missing key, an unknown job, a huge file."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not _wants_page(scope):
+            return await self.app(scope, receive, send)
+        try:
+            await self.app(scope, receive, send)
+        except Exception as error:  # noqa: BLE001
+            response = _refused(error, lambda problem: render("refusal.html", refusal=problem))
+            await response(scope, receive, send)
+
+
+def _wants_page(scope: Scope) -> bool:
+    return (
+        scope["type"] == "http"
+        and not scope["path"].startswith("/v1/")
+        and "text/html" in Headers(scope=scope).get("Accept", "")
+    )

@@ -1,0 +1,64 @@
+"""From a template to a response that loads nothing and runs only our own script."""
+
+import base64
+import hashlib
+import re
+from datetime import UTC, datetime
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup, escape
+
+from service import VERSION
+
+# Both go inside each page, so that a page that refuses a key needs none to be styled.
+_STYLE = (files(__package__) / "assets/page.css").read_text("utf-8")
+_SCRIPT = (files(__package__) / "assets/page.js").read_text("utf-8")
+
+
+def _allowing(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+_POLICY = (
+    f"default-src 'none'; style-src {_allowing(_STYLE)}; script-src {_allowing(_SCRIPT)}; "
+    "img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def _prose(message: str) -> Markup:
+    """A message as text, with its back-quoted field names set as code."""
+    return Markup(re.sub(r"`([a-z_.]+)`", r"<code>\1</code>", str(escape(message))))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("service.pages"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {"prose": _prose, "counted": _counted, "moment": _moment}
+_templates.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "version": VERSION}
+
+
+def render(template: str, **context: Any) -> HTMLResponse:
+    html = _templates.get_template(template).render({"refusal": None} | context)
+    return HTMLResponse(
+        html.encode(errors="backslashreplace"), headers={"Content-Security-Policy": _POLICY}
+    )
+
+
+def go_to(address: str) -> RedirectResponse:
+    """After a form, so that reloading the next page does not send it again."""
+    return RedirectResponse(address, 303)

@@ -1,0 +1,81 @@
+import contextlib
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from store import keys
+from store.database import Database
+from tests.support.programs import program
+from tests.support.server import Server
+
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+_PATIENCE_MILLISECONDS = 120_000
+
+
+# The package's scope, because Playwright keeps an event loop running until it stops.
+@pytest.fixture(scope="package")
+def browser():
+    chromium = program("chromium")
+    expect.set_options(timeout=_PATIENCE_MILLISECONDS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+
+
+@pytest.fixture(scope="package")
+def keyless(tmp_path_factory):
+    with Server(data_dir=tmp_path_factory.mktemp("keyless"), max_upload_bytes=10**6) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def keyed(tmp_path_factory):
+    """A server that needs its `key`, or the read-only `reader`."""
+    folder = tmp_path_factory.mktemp("keyed")
+    with Server(data_dir=folder) as server:
+        database = Database(f"sqlite:///{folder}/bayesd.db")
+        server.key = keys.create(database, "north")
+        server.reader = keys.create(database, "north", read_only=True)
+        yield server
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's first page. The test fails on any misbehaviour of what it then sees."""
+    faults = []
+
+    def open_page(server, key=None, **options):
+        def keep_inside(route):
+            faults.append(f"A request to {route.request.url}")
+            route.abort()
+
+        def note_violation(message):
+            if "Content Security Policy" in message.text:
+                faults.append(message.text)
+
+        credentials = key and {"username": "anyone", "password": key}
+        context = browser.new_context(base_url=server.url, http_credentials=credentials, **options)
+        contexts.enter_context(context)
+        context.set_default_timeout(_PATIENCE_MILLISECONDS)
+        context.route(lambda url: not url.startswith(f"{server.url}/"), keep_inside)
+        page = context.new_page()
+        page.on("console", note_violation)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.goto("/")
+        return page
+
+    with contextlib.ExitStack() as contexts:
+        yield open_page
+    assert not faults
+
+
+@pytest.fixture
+def page(visit, keyless):
+    return visit(keyless)
