@@ -113,6 +113,8 @@ def full_rank_blocks(terms: list[Term], categories: Collection[str]) -> list[Blo
     """
     from formulaic import model_matrix
 
+    if not categories:
+        return [Block(term, term, frozenset()) for term in terms]
     names = {factor: f"f{index}" for index, factor in enumerate(set(itertools.chain(*terms)))}
     factors = {name: factor for factor, name in names.items()}
     stand_in = pd.DataFrame(
