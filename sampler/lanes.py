@@ -22,6 +22,7 @@ WIDTH = 32
 FOLDED_WIDTH = 8
 Lanes: TypeAlias = Any
 
+_CACHE_LINE = 64
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
 
@@ -38,10 +39,10 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 def aligned(array: Array) -> Array:
     """The array, or a copy that starts on a cache line, so that no load straddles two."""
-    if array.ctypes.data % 64 == 0:
+    if array.ctypes.data % _CACHE_LINE == 0:
         return array
-    memory = np.empty(array.nbytes + 64, np.uint8)
-    copy = np.ndarray(array.shape, array.dtype, memory, offset=-memory.ctypes.data % 64)
+    memory = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE)
     copy[...] = array
     return copy
 
@@ -194,6 +195,20 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching the float32 `array[index]` into the cache. The index may be out of bounds."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = builder.bitcast(_address(context, builder, signature, values, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [first.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, 4 * WIDTH, _CACHE_LINE):
+            builder.call(function, [builder.gep(first, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, index), lower
+
+
+@intrinsic
 def add_products(_: Any, array: Any, index: Any, x: Any, y: Any) -> Any:
     """Add x·y to the FOLDED_WIDTH partial sums in `array[index]`."""
 
@@ -216,3 +231,17 @@ def lane(_: Any, x: Any, index: Any) -> Any:
         return builder.extract_element(*values)
 
     return types.float32(x, index), lower
+
+
+@intrinsic
+def highest(_: Any, x: Any) -> Any:
+    """The largest of the lanes."""
+
+    def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (x,) = values
+        while (half := x.type.count // 2) > 0:
+            first, second = _pick(builder, x, range(half)), _pick(builder, x, range(half, 2 * half))
+            x = builder.select(builder.fcmp_ordered(">", first, second), first, second)
+        return builder.extract_element(x, _INT(0))
+
+    return types.float32(x), lower

@@ -2,7 +2,8 @@
 
 For respondent i, z_i = B·x_i + e_i with e_i ~ N(0, Σ), and Ω = Σ⁻¹. Respondents lie in tiles of
 WIDTH. A tile holds one column for each item's latents, then one for each term of the design, so a
-pass over the data reads memory once, in order. The last tile is padded with zeros.
+pass over the data reads memory once, in order. The last tile is filled up with respondents who
+answered nothing.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.lanes import WIDTH, aligned
+from sampler.probit.posterior import MISSING, ProbitPosterior
 from sampler.protocol import Array
 
 _CHUNK_TILES = 128
@@ -53,3 +55,30 @@ def residual_chunks(chain: Chain) -> Iterator[tuple[slice, Array]]:
         columns = columns.reshape(len(columns), -1)
         columns[:items] -= np.dot(chain.coefficients, columns[items:])
         yield tiles, columns
+
+
+def build_model(posterior: ProbitPosterior) -> Model:
+    answers, _, prior, to_user_units = posterior
+    items, terms = prior.beta_mean.shape
+    precision = np.linalg.inv(prior.beta_variance)
+    shift = precision @ prior.beta_mean.reshape(*precision.shape[:-1], 1)
+    coupling = np.empty((0, 0, 0, 0))
+    if precision.ndim == 2:
+        coupling, own = precision.reshape(items, terms, items, terms), np.arange(items)
+        precision = coupling[own, :, own]
+        coupling[own, :, own] = 0
+    return Model(
+        respondents=len(answers),
+        signs=tiled(((2 * answers - 1) * (answers != MISSING)).T, np.int8),
+        df=float(prior.df),
+        scale=_plain(prior.scale),
+        beta_shift=_plain(shift.reshape(items, terms)),
+        beta_precision=_plain(precision),
+        beta_coupling=_plain(coupling),
+        to_user_units=_plain(to_user_units),
+    )
+
+
+def _plain(array: Array) -> Array:
+    """A writable, C-ordered float64 copy: any other kind of array would compile anew."""
+    return np.array(array, np.float64, order="C")

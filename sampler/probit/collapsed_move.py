@@ -43,19 +43,27 @@ def _log_prior(prior: RowPrior, scale: float, position: Array, gradient: Array) 
     return total
 
 
-@kernel
-def _log_density(target: Target, position: Array, gradient: Array, fit: Array) -> float:
-    """Also sets `gradient` and `fit`. The tiles hold z, not e, and θ·e = θ·z − (Bᵀθ)·x."""
-    coefficients = target.coefficients
+@inlined
+def _tile_weights(coefficients: Array, position: Array) -> Array:
+    """The weights of (z, x), which the tiles hold, that give θ·e + γ·x = θ·z + (γ − Bᵀθ)·x."""
     items, terms = coefficients.shape
-    weights, score = np.empty(len(position), np.float32), np.empty(len(position))
-    for other in range(items):
-        weights[other] = position[other]
+    weights = np.empty(items + terms, np.float32)
+    for item in range(items):
+        weights[item] = position[item]
     for term in range(terms):
         weight = position[items + term]
-        for other in range(items):
-            weight -= position[other] * coefficients[other, term]
+        for item in range(items):
+            weight -= position[item] * coefficients[item, term]
         weights[items + term] = weight
+    return weights
+
+
+@kernel
+def _log_density(target: Target, position: Array, gradient: Array, fit: Array) -> float:
+    """Also sets `gradient` and `fit`."""
+    coefficients = target.coefficients
+    items, terms = coefficients.shape
+    weights, score = _tile_weights(coefficients, position), np.empty(len(position))
     total = log_likelihood(target.tiles, target.signs, weights, score, fit)
     total += _log_prior(target.prior, target.scale, position, gradient)
     for index in range(len(position)):

@@ -13,23 +13,11 @@ from sampler import normal
 from sampler.jit import inlined, kernel
 from sampler.lanes import WIDTH, Lanes, any_lane, load, store, where
 from sampler.probit.likelihood import FAR, PREDICTOR, PROBABILITY
+from sampler.probit.noise import random_integers
 from sampler.protocol import Array
 
 _RESOLUTION = 2.0**-24
 _NEAREST = 1e-7
-
-
-@inlined
-def _random_integers(generator: np.random.Generator, tiles: int) -> Array:
-    """(tiles, WIDTH) int32 from a freshly seeded SplitMix64, which is quicker than `generator`."""
-    words = np.empty((tiles, WIDTH // 2), np.uint64)
-    counter = np.uint64(generator.random() * 2.0**53)
-    for index in range(words.size):
-        counter += np.uint64(0x9E3779B97F4A7C15)
-        word = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        words.flat[index] = word ^ (word >> np.uint64(31))
-    return words.view(np.int32)
 
 
 @inlined
@@ -63,7 +51,7 @@ def move_latents(
     The quantiles get uniform noise within ±`noise`; at 1, the latents are drawn afresh.
     """
     old, new = fits
-    integers = _random_integers(generator, len(tiles))
+    integers = random_integers(generator, len(tiles))
     for tile in range(len(tiles)):
         sign = load(signs, (tile,))
         direction = where(sign < 0, -1, 1)

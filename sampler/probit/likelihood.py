@@ -17,6 +17,7 @@ from sampler.lanes import (
     filled,
     lane,
     load,
+    prefetch,
     split,
     store,
     where,
@@ -26,6 +27,7 @@ from sampler.protocol import Array
 # Φ(FAR) is 1 in float32. Below −FAR, probabilities are handled by their logarithms.
 FAR = np.float32(8)
 PREDICTOR, PROBABILITY = range(2)
+_PREFETCHED_COLUMNS = 64
 
 
 @inlined
@@ -52,9 +54,10 @@ def _probability(margin: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def _add_score(sums: Array, tiles: Array, tile: int, score: Lanes) -> None:
+def _add_score(sums: Array, tiles: Array, tile: int, score: Lanes, ahead: int) -> None:
     for column in range(len(sums)):
         add_products(sums, (column,), score, load(tiles, (tile, column)))
+        prefetch(tiles, (ahead, column))
 
 
 @inlined
@@ -73,6 +76,7 @@ def log_likelihood(
     sums = np.zeros((len(weights), FOLDED_WIDTH), np.float32)
     # The product of the probabilities, as mantissa·2^exponent, costs no logarithm per respondent.
     mantissa, exponent, far_squares = filled(1), filled(0), filled(0)
+    lead = _PREFETCHED_COLUMNS // len(weights)
     for tile in range(len(tiles)):
         sign = load(signs, (tile,))
         predictor = _predictor(tiles, tile, weights)
@@ -83,7 +87,7 @@ def log_likelihood(
         mantissa, carry = split(mantissa * probability)
         exponent = exponent + carry
         far_squares = far_squares + where(margin < -FAR, margin * margin, 0)
-        _add_score(sums, tiles, tile, sign * slope)
+        _add_score(sums, tiles, tile, sign * slope, tile + lead)
     _fold(sums, gradient)
     total = 0.0
     for index in range(WIDTH):

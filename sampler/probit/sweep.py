@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.jit import inlined, kernel
-from sampler.lanes import WIDTH
 from sampler.probit.chain import Chain, Model
 from sampler.probit.collapsed_move import Target, move_position
 from sampler.probit.latent_move import move_latents
@@ -14,13 +13,14 @@ from sampler.probit.regression import read_row, row_prior, write_row
 from sampler.probit.scale_move import move_scale
 from sampler.protocol import Array
 
+_ACCEPTANCE = 0.85
+_MOST_STEPS = 10
+
 
 class Pace(NamedTuple):
     turn: float  # the trajectory's angle: π/2 gives an independent position, π its mirror image
     noise: float  # in the latents' quantiles
     learning_rate: float  # of the step sizes; 0 after warm-up
-    acceptance: float
-    most_steps: int
 
 
 @inlined
@@ -35,8 +35,9 @@ def _units(chain: Chain, item: int) -> Array:
 
 @inlined
 def _trajectory(generator: np.random.Generator, step_size: float, pace: Pace) -> tuple[int, float]:
-    steps = min(math.ceil(pace.turn / step_size), pace.most_steps)
-    angle = min(step_size, pace.turn / steps)
+    wanted = min(pace.turn / step_size, _MOST_STEPS)
+    steps = max(1, int(wanted + generator.random()))
+    angle = wanted * step_size / steps
     return steps, angle * (0.9 + 0.2 * generator.random())
 
 
@@ -59,13 +60,9 @@ def _move_item(
         position, fits = old, (fits[0], fits[0])
     scale = move_scale(generator, prior, position, old_scale)
     move_latents(generator, chain.tiles, item, signs, fits, (old_scale, scale), pace.noise)
-    for padding in range((model.respondents - 1) % WIDTH + 1, WIDTH):
-        chain.tiles[-1, item, padding] = 0
     write_row(chain, item, old, position, scale)
-    step_size = chain.step_size[item] * math.exp(
-        pace.learning_rate * (acceptance - pace.acceptance)
-    )
-    chain.step_size[item] = min(step_size, 2.5)
+    step_size = chain.step_size[item] * math.exp(pace.learning_rate * (acceptance - _ACCEPTANCE))
+    chain.step_size[item] = min(step_size, pace.turn)
 
 
 @inlined

@@ -1,0 +1,64 @@
+"""How a chain tunes itself. It does so between rounds, so splitting a run changes nothing."""
+
+import numpy as np
+
+from sampler.probit.chain import Chain, Model
+from sampler.probit.metric import measure_curvature, set_metric
+from sampler.probit.sweep import Pace
+from sampler.protocol import ChainState
+
+ROUND = 16  # sweeps
+
+_STEADY = Pace(turn=2.4, noise=0.15, learning_rate=0.0)
+# Far from the posterior, over-relaxing would only swing the chain from side to side.
+_APPROACH = Pace(turn=1.5, noise=1.0, learning_rate=0.5)
+
+_TIGHT = 6
+_MOST_REFLECTIONS = 32
+_MOST_REFLECTION_WORK = 100_000_000
+
+
+def pace(state: ChainState) -> Pace:
+    start, warmup = state["sweeps"] // ROUND * ROUND, state["warmup"]
+    if start + ROUND > warmup:
+        return _STEADY
+    if start < min(ROUND, warmup / 4):
+        return _APPROACH
+    return _STEADY._replace(learning_rate=0.3 if start < 0.6 * warmup else 0.1)
+
+
+def begin_round(state: ChainState, model: Model, chain: Chain) -> None:
+    # Both matrices are updated row by row, and must not drift apart.
+    inverse = np.linalg.inv(chain.precision)
+    chain.covariance[:] = (inverse + inverse.T) / 2
+    done, warmup = int(state["sweeps"]), int(state["warmup"])
+    floor = state["reflections"] if done > warmup else 0
+    state["reflections"] = np.array(max(floor, _reflections_needed(model, chain)))
+    if done == 0 or done < warmup:
+        curvature = measure_curvature(model, chain)
+        if done > warmup / 4:
+            # A running mean that forgets the approach.
+            weight = ROUND / (ROUND + done - warmup / 4)
+            curvature = weight * curvature + (1 - weight) * state["curvature"]
+        state["curvature"] = curvature
+        set_metric(chain, curvature)
+    else:
+        state.pop("curvature", None)
+
+
+def _reflections_needed(model: Model, chain: Chain) -> int:
+    """How many reflections each sweep should make.
+
+    A chain may meet a nearly singular Σ late, so the count may rise after warm-up. It is bounded
+    and never falls, so it changes only a few times and the chain's limit is the posterior.
+    """
+    cells = model.respondents * len(model.signs)
+    # The ratio of each latent's deviation to its deviation given the others.
+    tightness = np.sqrt(np.diag(chain.covariance) * np.diag(chain.precision))
+    typical = np.median(tightness)
+    # A shear's step shrinks as 1/respondents, faster than that of the collapsed move.
+    useful = 20 * typical**2 / model.respondents if typical > _TIGHT else 0
+    affordable = _MOST_REFLECTION_WORK / (cells * chain.tiles.shape[1])
+    almost_free = min(8, 500 // cells)
+    wanted = min(useful, typical, affordable, _MOST_REFLECTIONS)
+    return int(max(wanted, almost_free, tightness.max() > _TIGHT))
