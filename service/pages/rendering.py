@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
 from service import VERSION
+from service.report.text import counted
 
 # Both go inside each page, so that a page that refuses a key needs none to be styled.
 _STYLE = (files(__package__) / "assets/page.css").read_text("utf-8")
@@ -33,10 +34,6 @@ def _prose(message: str) -> Markup:
     return Markup(re.sub(r"`([a-z_.]+)`", r"<code>\1</code>", str(escape(message))))
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
@@ -48,7 +45,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"prose": _prose, "counted": _counted, "moment": _moment}
+_templates.filters |= {"prose": _prose, "counted": counted, "moment": _moment}
 _templates.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "version": VERSION}
 
 

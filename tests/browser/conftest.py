@@ -1,4 +1,4 @@
-import contextlib
+import functools
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -45,34 +45,53 @@ def keyed(tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a server's first page. The test fails on any misbehaviour of what it then sees."""
-    faults = []
+@pytest.fixture(scope="package")
+def faults():
+    return []
 
-    def open_page(server, key=None, **options):
-        def keep_inside(route):
-            faults.append(f"A request to {route.request.url}")
-            route.abort()
 
-        def note_violation(message):
-            if "Content Security Policy" in message.text:
-                faults.append(message.text)
+@pytest.fixture(scope="package")
+def tab(browser, faults):
+    """A watched tab for each server, key and kind of browser. Opening one is slow, so they stay."""
 
-        credentials = key and {"username": "anyone", "password": key}
-        context = browser.new_context(base_url=server.url, http_credentials=credentials, **options)
-        contexts.enter_context(context)
-        context.set_default_timeout(_PATIENCE_MILLISECONDS)
-        context.route(lambda url: not url.startswith(f"{server.url}/"), keep_inside)
-        page = context.new_page()
+    def keep_inside(route):
+        faults.append(f"A request to {route.request.url}")
+        route.abort()
+
+    def note_violation(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    @functools.cache
+    def open_tab(server, key, **options):
+        page = browser.new_page(
+            base_url=server.url,
+            http_credentials=key and {"username": "anyone", "password": key},
+            permissions=["clipboard-read"],
+            **options,
+        )
+        page.set_default_timeout(_PATIENCE_MILLISECONDS)
+        page.context.route(lambda url: not url.startswith(f"{server.url}/"), keep_inside)
         page.on("console", note_violation)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        return page
+
+    return open_tab
+
+
+@pytest.fixture
+def visit(tab, faults):
+    """Opens a server's first page. The test fails on any misbehaviour of what it then sees."""
+
+    def open_first_page(server, key=None, width=1280, **options):
+        page = tab(server, key, **options)
+        page.set_viewport_size({"width": width, "height": 720})
         page.goto("/")
         return page
 
-    with contextlib.ExitStack() as contexts:
-        yield open_page
+    faults.clear()
+    yield open_first_page
     assert not faults
 
 

@@ -99,8 +99,8 @@ def test_one_row_per_pick(page, keyless):
     assert {(row["answered"], row["observed"]) for row in rates} == {(30, 0.5)}
 
 
-def test_a_named_job_gives_a_workbook_and_addresses_that_follow_its_name(visit, keyless):
-    page, api = visit(keyless, permissions=["clipboard-read"]), keyless.client
+def test_a_named_job_gives_a_workbook_and_addresses_that_follow_its_name(page, keyless):
+    api = keyless.client
     steps.press(page, "Straight line")
     steps.fill(page, {"Job name": "Q1/Q2 sales?"})
     steps.fit(page)

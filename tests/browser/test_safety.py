@@ -1,4 +1,4 @@
-"""Users' text stays text. The `visit` fixture fails on dialogs, violations and outside requests."""
+"""Users' text stays text. Any dialog, policy violation or outside request fails a test."""
 
 import pandas as pd
 from playwright.sync_api import expect
@@ -6,13 +6,14 @@ from playwright.sync_api import expect
 from tests.browser import steps
 from tests.support.requests import SCOTCH
 
+# Short enough for a figure to show them whole.
 HOSTILE = [
     "<script>alert(1)</script>",
-    '"><img src=x onerror=alert(2)>',
+    '"><svg onload=alert(2)>',
     "</text><b id=x>{{ 7*7 }}",
     "$a_b$ &amp; 'c'",
 ]
-INJECTED = "img[src=x], #x, [onerror], script:text('alert(')"
+INJECTED = "#x, [onload], script:text('alert(')"
 
 
 def assert_stays_text(page, texts):
@@ -53,7 +54,7 @@ def test_the_api_docs_render_from_this_server_alone(page):
 
 
 def test_no_page_is_wider_than_a_phone(visit, keyless):
-    page = visit(keyless, viewport={"width": 360, "height": 740})
+    page = visit(keyless, width=360)
 
     def overflow():
         return page.evaluate("document.documentElement.scrollWidth - innerWidth")
