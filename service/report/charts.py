@@ -53,7 +53,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Guide:
-    """A straight line for reference, across the whole panel."""
+    """A level or rising line for reference, across the whole panel."""
 
     intercept: float = 0
     slope: float = 0
@@ -80,6 +80,7 @@ class Panel:
     title: str = ""
     x_label: str = ""
     y_label: str = ""
+    x_includes: tuple[float, ...] = ()
     y_includes: tuple[float, ...] = ()
     has_y_scale: bool = True
     has_whole_x: bool = False
@@ -132,6 +133,10 @@ class Map:
     axis_labels: tuple[str, str]
     colours: Values  # cluster numbers from 1, or else the attribute's values
     attribute: str | None = None
+
+    @property
+    def is_crowded(self) -> bool:
+        return len(self.labels) > 30
 
 
 Chart: TypeAlias = Grid | Rows | Heatmap | Map

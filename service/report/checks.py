@@ -1,5 +1,8 @@
 """The figure `checks`, for any kind that has the table."""
 
+import re
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +10,7 @@ from service.report.charts import RowGroup, Rows, Values
 from service.report.outline import Picture, Plot, Source, first_of, interval_of, records
 from service.report.text import as_precise_as
 
-_MOST_ROWS = 30
+_MOST_ROWS = 36
 _LONGEST_LINE = 30
 
 
@@ -25,19 +28,19 @@ def _checks(source: Source) -> Picture:
     shown = np.sort(np.argsort(-np.abs(values), kind="stable")[:_MOST_ROWS])
     rows = records(table.iloc[shown])
     labels = [_wrapped(source.short.within(row.statistic)) for row in rows]
-    figures = [
-        " vs ".join(
-            as_precise_as(each, row.lower, row.upper).removesuffix(".0").removesuffix(".00")
-            for each in (row.observed, row.expected)
-        )
-        for row in rows
-    ]
+    figures = [f"{_brief(row.observed, row)} vs {_brief(row.expected, row)}" for row in rows]
     caption = (
         "Each statistic in the data, against the range that holds 95% of data sets simulated "
         "from the model. Arrows fall outside that range. The numbers are observed vs expected."
     )
     chart = Rows([RowGroup(labels, values[shown], figures)], "Observed", "deviations")
     return Picture(chart, caption + first_of(len(shown), len(table), "checks, the farthest out"))
+
+
+def _brief(value: float, row: Any) -> str:
+    # Only counts have a range of no width.
+    text = as_precise_as(value, row.lower, row.upper if row.upper > row.lower else row.lower + 1)
+    return re.sub(r"\.0+$", "", text)
 
 
 def _wrapped(label: str) -> str:

@@ -81,7 +81,7 @@ def _with_names(sentence: str) -> Markup:
 
 
 def _with_code(message: str) -> Markup:
-    return Markup(re.sub(r"`([a-z_-]+)`", r"<code>\1</code>", escape(visible(message))))
+    return Markup(re.sub(r"`([a-z_-]+)`", r"<code>\1</code>", str(escape(visible(message)))))
 
 
 def _inline(svg: str) -> Markup:

@@ -1,7 +1,6 @@
 """Finished jobs' reports and figures: made when first asked for, and then kept."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 
 import pandas as pd
 
@@ -37,7 +36,7 @@ class Reports:
         def draw() -> bytes:
             source = self._source(job, colour)
             _, image = self._start(source, find_plot(source, name), image_format)
-            return image.result()
+            return image()
 
         return self._images.get((job.id, name, image_format, colour), draw)
 
@@ -49,8 +48,8 @@ class Reports:
 
     def _start(
         self, source: Source, plot: Plot, image_format: ImageFormat
-    ) -> tuple[str, Future[bytes]]:
-        """The figure's caption, and its image to come."""
+    ) -> tuple[str, Callable[[], bytes]]:
+        """The figure's caption, and a call that waits for its image."""
         chart, caption = plot.build(source)
         warning = "" if source.job.status == Status.SUCCEEDED else _WARNING
         return caption, self._studio.draw(
@@ -60,18 +59,20 @@ class Reports:
     def _write(self, source: Source) -> str:
         """Each figure is drawn while the tables of the next ones, and the text, are computed."""
         outline = outline_of(source.job)
-        started = {plot: self._start(source, plot, "svg") for plot in plots_of(source)}
+        plots = [plot for plot in plots_of(source) if plot not in MIXING_PLOTS]
+        # Those of the chains go first: they are the quickest to compute and the slowest to draw.
+        started = {plot: self._start(source, plot, "svg") for plot in (*MIXING_PLOTS, *plots)}
         findings = list(outline.findings(source))
         tables = [excerpt(source, listing) for listing in (*outline.listings, DIAGNOSTICS)]
         figures = {
-            plot: Figure(plot.name, caption, image.result().decode())
+            plot: Figure(plot.name, caption, image().decode())
             for plot, (caption, image) in started.items()
         }
         return write_page(
             source,
             title=outline.title,
             findings=findings,
-            figures=[figure for plot, figure in figures.items() if plot not in MIXING_PLOTS],
+            figures=[figures[plot] for plot in plots],
             mixing=[figures[plot] for plot in MIXING_PLOTS],
             tables=[table for table in tables if table.rows],
         )

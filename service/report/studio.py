@@ -5,7 +5,8 @@ import os
 import signal
 import threading
 import time
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 from service.report.charts import Chart, Heading, ImageFormat
@@ -20,12 +21,26 @@ class Studio:
     def __init__(self) -> None:
         self._pool: Any = None
 
-    def draw(self, chart: Chart, heading: Heading, image_format: ImageFormat) -> Future[bytes]:
+    def draw(
+        self, chart: Chart, heading: Heading, image_format: ImageFormat
+    ) -> Callable[[], bytes]:
+        """Start drawing. The answer is a call that waits for the image."""
+        started = self._submit(chart, heading, image_format)
+
+        def finish() -> bytes:
+            try:
+                return started.result()
+            except BrokenExecutor:  # a process was killed, perhaps for memory while it was idle
+                return self._submit(chart, heading, image_format).result()
+
+        return finish
+
+    def _submit(self, chart: Chart, heading: Heading, image_format: ImageFormat) -> Future[bytes]:
         import loky
 
         # This is the same pool each time, unless one of its processes has been killed.
         self._pool = pool = loky.get_reusable_executor(
-            min(_MOST_PROCESSES, loky.cpu_count()),
+            min(_MOST_PROCESSES, max(1, loky.cpu_count() // 2)),  # the rest compute the tables
             timeout=_IDLE_SECONDS,
             initializer=_set_up,
             initargs=(os.getpid(),),

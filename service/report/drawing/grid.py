@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -25,7 +24,8 @@ from service.report.charts import (
     Regions,
     Values,
 )
-from service.report.drawing.scales import Scale, apply_scales, span, x_scale, y_scale
+from service.report.drawing.frame import Frame
+from service.report.drawing.scales import Scale, span, x_scale, y_scale
 from service.report.drawing.sheet import MARGIN, WIDTH, Box, Sheet, size_to_fit, widest
 
 _TEXT = 15  # the height of a title or a label
@@ -65,13 +65,11 @@ def _y_scale(panel: Panel, height: float) -> Scale:
 
 
 def _draw_panel(sheet: Sheet, box: Box, panel: Panel, y: Scale, has_x_axis: bool) -> None:
-    limits = span((_extent(mark)[0] for mark in panel.marks), 0.03)
+    limits = span([*(_extent(mark)[0] for mark in panel.marks), panel.x_includes], 0.03)
     x = x_scale(limits, box.width, is_whole=panel.has_whole_x)
-    axes = sheet.axes(box)
-    apply_scales(axes, x if has_x_axis else x.unlabelled(), y)
-    axes.spines["left"].set_visible(panel.has_y_scale)
+    frame = Frame(sheet, box, x if has_x_axis else x.unlabelled(), y)
     for mark in panel.marks:
-        _draw_mark(axes, mark)
+        _draw_mark(frame, mark)
 
 
 def _label_panel(sheet: Sheet, box: Box, panel: Panel, gutter: float, has_x_axis: bool) -> None:
@@ -102,22 +100,29 @@ def _extent(mark: Mark) -> tuple[Values, ...]:
             return np.empty(0), np.array([] if mark.slope else [mark.intercept])
 
 
-def _draw_mark(axes: Axes, mark: Mark) -> None:
+def _draw_mark(frame: Frame, mark: Mark) -> None:
     match mark:
         case Line():
-            axes.add_line(_line(mark))
+            frame.add(_line(mark))
         case Points():
             if mark.interval:
-                axes.vlines(mark.x, *mark.interval, color=mark.colour, linewidth=1, alpha=0.6)
-            axes.add_line(_points(mark))
+                lower, upper = mark.interval
+                frame.segments(
+                    mark.x, lower, mark.x, upper, color=mark.colour, linewidth=1, alpha=0.6
+                )
+            frame.add(_points(mark))
         case Band():
-            axes.fill_between(mark.x, mark.lower, mark.upper, color=mark.colour, linewidth=0)
+            frame.band(mark.x, mark.lower, mark.upper, mark.colour)
         case Regions():
-            surface = mark.x, mark.y, mark.density
+            axes, surface = frame.sheet.axes(frame.box), (mark.x, mark.y, mark.density)
             axes.contourf(*surface, [*mark.levels, np.inf], colors=_REGION_COLOURS)
             axes.contour(*surface, mark.levels, colors=BLUE, linewidths=0.8)
+            axes.set(xlim=frame.x.limits, ylim=frame.y.limits)
         case Guide():
-            axes.add_line(_guide(mark, np.array(axes.get_xlim())))
+            ends = np.array(frame.x.limits)
+            if mark.slope:
+                ends = ends.clip(*(np.array(frame.y.limits) - mark.intercept) / mark.slope)
+            frame.add(_guide(mark, ends))
 
 
 def _line(mark: Line) -> Line2D:

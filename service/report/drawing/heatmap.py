@@ -40,16 +40,12 @@ def draw_heatmap(chart: Heatmap, heading: Heading) -> Figure:
 
 
 def _draw_cells(sheet: Sheet, box: Box, chart: Heatmap) -> None:
-    axes, count = sheet.axes(box), len(chart.labels)
-    axes.set_axis_off()
+    count = len(chart.labels)
     # Several pixels to a cell keep its edges sharp in viewers that smooth images.
     repeats = max(1, 400 // count)
     pixels = colormaps[_COLOURS]((chart.correlations + 1) / 2, bytes=True)
-    pixels = pixels.repeat(repeats, axis=0).repeat(repeats, axis=1)
-    axes.imshow(pixels, aspect="auto", interpolation="none", extent=(0, count, count, 0))
-    axes.set(xlim=(0, count), ylim=(count, 0))
-    edges = np.r_[0, np.flatnonzero(np.diff(chart.clusters)) + 1, count]
-    squares = [[(a, a), (a, b), (b, b), (b, a)] for a, b in pairwise(edges)]
-    outlines = PolyCollection(squares, facecolors="none", edgecolors=INK, linewidths=1.1)
-    outlines.set_clip_on(False)
-    axes.add_collection(outlines, autolim=False)
+    sheet.image(box, pixels.repeat(repeats, axis=0).repeat(repeats, axis=1))
+    edges = np.r_[0, np.flatnonzero(np.diff(chart.clusters)) + 1, count] * box.width / count
+    squares = np.array([[(a, a), (a, b), (b, b), (b, a)] for a, b in pairwise(edges)])
+    squares += (box.left, box.top)
+    sheet.add(PolyCollection(list(squares), facecolors="none", edgecolors=INK, linewidths=1.1))

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from service.report.charts import GREY, INK, Chart, Grid, Heading, Heatmap, ImageFormat, Map, Rows
+from service.report.charts import INK, Chart, Grid, Heading, Heatmap, ImageFormat, Map, Rows
 from service.report.drawing.grid import draw_grid
 from service.report.drawing.heatmap import draw_heatmap
 from service.report.drawing.map import draw_map
@@ -18,23 +18,12 @@ from service.report.drawing.sheet import FONT
 
 _PNG_DPI = 200
 _PNG_LONGEST_SIDE = 5000
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": FONT,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "text.parse_math": False,  # a name with dollar signs is not a formula
     "text.color": INK,
     "svg.fonttype": "none",
-    "axes.edgecolor": GREY,
-    "axes.facecolor": "none",
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    # A fixed place for titles spares each axes a measurement of all its text.
-    "axes.titley": 1.0,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.major.size": 2.5,
-    "ytick.major.size": 2.5,
     "legend.frameon": False,
     "legend.borderpad": 0,
     "legend.borderaxespad": 0,
@@ -59,7 +48,7 @@ def draw(chart: Chart, heading: Heading) -> Figure:
 def render(chart: Chart, heading: Heading, image_format: ImageFormat) -> bytes:
     """Not for threads: matplotlib's settings and fonts belong to the whole process."""
     # The salt keeps ids the same from run to run, and apart among the figures of one page.
-    style = {**matplotlib.rcParamsDefault, **_STYLE, "svg.hashsalt": heading.title}
+    style = {**matplotlib.rcParamsDefault, **STYLE, "svg.hashsalt": heading.title}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = draw(chart, heading)

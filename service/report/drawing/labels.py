@@ -3,39 +3,43 @@
 import numpy as np
 
 from service.report.charts import Values
+from service.report.drawing.sheet import Box
 
 _POINT_RADIUS = 4.0
 _DISTANCES = (5, 8, 13, 20, 28, 38, 50, 64, 80)
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_ALONG_LEADER = np.linspace(0.1, 0.95, 12)[:, None, None]
-_CROSSING_COST = 12
+_ALONG_LINE = np.linspace(0.1, 0.95, 12)[:, None, None]
 
 
-def place_labels(points: Values, sizes: Values, area: Values) -> Values:
-    """The centre of each label within (0, 0) to `area`, or NaN where there is no room.
+def place_labels(points: Values, sizes: Values, box: Box, lines: Values) -> Values:
+    """The centre of each label within the box, or NaN where there is no room.
 
-    `points` and `sizes` are (labels, 2). Earlier labels choose first.
+    `sizes` belong to the first `points`, and earlier ones choose first. Labels would rather not
+    cover `lines`, which are (lines, ends, 2).
     """
-    centres = np.full(points.shape, np.nan)
+    centres = np.full(sizes.shape, np.nan)
+    corner, area = np.array(box[:2]), np.array(box[2:])
+    strokes = (lines[:, 0] + _ALONG_LINE * (lines[:, 1] - lines[:, 0])).reshape(-1, 2)
     # Everything in the way is a rectangle: centres, and half-sizes.
     taken, reach = points, np.full(points.shape, _POINT_RADIUS)
     leaders = np.empty((0, 2))
-    for index, (point, half) in enumerate(zip(points, sizes / 2, strict=True)):
+    for index, (point, half) in enumerate(zip(points, sizes / 2, strict=False)):
         tips, options, cost = _options(point, half)
-        is_free = ((options >= half) & (options <= area - half)).all(axis=1)
+        is_free = (np.abs(options - corner - area / 2) <= area / 2 - half).all(axis=1)
         is_free &= ~_overlaps(options, taken, reach + half).any(axis=-1)
         if not is_free.any():
             continue
         tips, options, cost = tips[is_free], options[is_free], cost[is_free]
-        paths = point + _ALONG_LEADER * (tips - point)
+        paths = point + _ALONG_LINE * (tips - point)
         labels = slice(len(points), None)
         crossings = _overlaps(paths, taken[labels], reach[labels]).any(axis=0).sum(axis=-1)
         covered = _overlaps(options, leaders, half).any(axis=-1)
         # A name right beside another point would be read as that point's.
         others = np.delete(points, index, axis=0)
         neighbours = _overlaps(options, others, half + 2 * _POINT_RADIUS).any(axis=-1)
-        best = np.argmin(cost + _CROSSING_COST * (2 * crossings + 2 * covered + neighbours))
+        struck = _overlaps(options, strokes, half - 1).sum(axis=-1).clip(max=8)
+        best = np.argmin(cost + 24 * (crossings + covered) + 12 * neighbours + struck)
         centres[index] = options[best]
         taken, reach = np.vstack([taken, options[best]]), np.vstack([reach, half])
         leaders = np.vstack([leaders, paths[:, best]])

@@ -1,20 +1,21 @@
 """One labelled row for each value: dots with intervals, bars, or deviations from a range."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from service.report.charts import BLUE, GREY, INK, PALE, RED, SKY, Heading, RowGroup, Rows, Values
-from service.report.drawing.scales import Scale, apply_scales, span, x_scale
+from service.report.drawing.frame import Frame
+from service.report.drawing.scales import Scale, span, x_scale
 from service.report.drawing.sheet import MARGIN, WIDTH, Box, Sheet, size_to_fit, widest
 
 _LINE = 10.5
 _GAP = 4
 _TITLE = 16
 _TICKS = 22
-_NARROWEST_PLOT = 130
+_NARROWEST_PLOT = 125
 _FARTHEST = 4  # deviations beyond this are drawn at the edge
+_DEVIATIONS = Scale((-4.4, 4.4), np.array([-3, 0, 3]), ["lower", "in range", "higher"])
 
 
 def draw_rows(chart: Rows, heading: Heading) -> Figure:
@@ -31,7 +32,7 @@ def draw_rows(chart: Rows, heading: Heading) -> Figure:
     for group, rows, bottom in zip(groups, edges, np.cumsum(heights) - _TICKS, strict=True):
         box = Box(left, bottom - rows[-1], width - left - right, rows[-1])
         _label_rows(sheet, box, group, rows)
-        _draw_group(sheet.axes(box), box, chart, group, (rows[:-1] + rows[1:]) / 2)
+        _draw_group(sheet, box, chart, group, (rows[:-1] + rows[1:]) / 2)
     half = widest([chart.x_label]) / 2 + MARGIN
     middle = min((left + width - right) / 2, width - half)
     sheet.text(max(middle, half), sum(heights) + 4, chart.x_label, ha="center")
@@ -59,34 +60,30 @@ def _label_rows(sheet: Sheet, box: Box, group: RowGroup, edges: Values) -> None:
     sheet.add(LineCollection(rules, colors="#e6e9ed", linewidths=0.5, zorder=-1))
 
 
-def _draw_group(axes: Axes, box: Box, chart: Rows, group: RowGroup, middles: Values) -> None:
-    axes.spines["left"].set_visible(False)
+def _draw_group(sheet: Sheet, box: Box, chart: Rows, group: RowGroup, middles: Values) -> None:
     y = Scale((box.height, 0), np.empty(0), [])
     if chart.style == "deviations":
-        ends = np.array([-3, 0, 3])
-        x = Scale((-_FARTHEST - 0.4, _FARTHEST + 0.4), ends, ["lower", "in range", "higher"])
-        apply_scales(axes, x, y)
-        _draw_deviations(axes, group.values, middles)
+        _draw_deviations(Frame(sheet, box, _DEVIATIONS, y), group.values, middles)
         return
     limits = span([group.values, *(group.interval or ()), [0] * chart.shows_zero])
-    apply_scales(axes, x_scale(limits, box.width), y)
-    if chart.style == "bars":
-        axes.hlines(middles, 0, group.values, color=SKY, linewidth=_LINE, capstyle="butt")
-    else:
-        axes.plot(group.values, middles, "o", color=BLUE, markersize=4.5, markeredgewidth=0)
-    if group.interval:
-        colour = INK if chart.style == "bars" else BLUE
-        axes.hlines(middles, *group.interval, color=colour, linewidth=1.2)
+    frame = Frame(sheet, box, x_scale(limits, box.width), y)
     if chart.shows_zero:
-        axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+        frame.segments(0, 0, 0, box.height, color=GREY, linewidth=0.8)
+    if chart.style == "bars":
+        frame.segments(0, middles, group.values, middles, color=SKY, linewidth=_LINE)
+    else:
+        frame.markers(group.values, middles, "o", BLUE)
+    if group.interval:
+        (lower, upper), colour = group.interval, INK if chart.style == "bars" else BLUE
+        frame.segments(lower, middles, upper, middles, color=colour, linewidth=1.2)
 
 
-def _draw_deviations(axes: Axes, values: Values, middles: Values) -> None:
-    axes.axvspan(-1, 1, color=PALE, linewidth=0)
+def _draw_deviations(frame: Frame, values: Values, middles: Values) -> None:
+    frame.band([-1, 1], *frame.y.limits, PALE)
     shown = values.clip(-_FARTHEST, _FARTHEST)
     for marker, colour, chosen in (
         ("o", BLUE, np.abs(values) <= 1),
         ("<", RED, values < -1),
         (">", RED, values > 1),
     ):
-        axes.plot(shown[chosen], middles[chosen], marker, color=colour, markersize=4.5)
+        frame.markers(shown[chosen], middles[chosen], marker, colour)

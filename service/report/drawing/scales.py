@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -36,12 +35,12 @@ def span(arrays: Iterable[ArrayLike], padding: float = 0.05) -> tuple[float, flo
 
 
 def y_scale(limits: tuple[float, float], length: float) -> Scale:
-    return _scale(limits, max(3, int(length // 45)), is_whole=False)
+    return _scale(limits, max(4, int(length // 32)), is_whole=False)
 
 
 def x_scale(limits: tuple[float, float], length: float, *, is_whole: bool = False) -> Scale:
     """As many ticks as have room for their labels."""
-    scale = _scale(limits, max(3, int(length // 55)), is_whole=is_whole)
+    scale = _scale(limits, max(5, int(length // 42)), is_whole=is_whole)
     gap = length * np.diff(scale.fraction(scale.ticks)).min(initial=1)
     step = int((widest(scale.labels) + 8) // gap) + 1
     ticks, labels = scale.ticks[::step], scale.labels[::step]
@@ -57,10 +56,3 @@ def _scale(limits: tuple[float, float], intervals: int, *, is_whole: bool) -> Sc
     place = magnitude(1.01 * (ticks[1] - ticks[0]))
     ticks = ticks[(ticks >= limits[0]) & (ticks <= limits[1])]
     return Scale(limits, ticks, [to_place(tick, place).replace("-", "−") for tick in ticks])
-
-
-def apply_scales(axes: Axes, x: Scale, y: Scale) -> None:
-    axes.set_xticks(x.ticks, x.labels)
-    axes.set_yticks(y.ticks, y.labels)
-    axes.set_xlim(x.limits)
-    axes.set_ylim(y.limits)

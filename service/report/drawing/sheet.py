@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ft2font import LoadFlags
 from matplotlib.transforms import Affine2D
 
-from service.report.charts import INK, RED, Heading
+from service.report.charts import INK, RED, Heading, Values
 
 WIDTH = 380  # at which the text is still legible on a phone
 FONT = 9
@@ -64,7 +64,7 @@ class Sheet:
         header = above_key + _LINE * math.ceil(len(key) / columns) + 4
         self.width, self._height = width, height
         self.figure = Figure((width / 72, (header + height) / 72), dpi=72)
-        self._transform = (
+        self.transform = (
             Affine2D().scale(1, -1).translate(0, height).scale(1 / 72) + self.figure.dpi_scale_trans
         )
         self.text(MARGIN, 12 - header, heading.title, size=11, weight="bold")
@@ -77,30 +77,33 @@ class Sheet:
                 loc="upper left",
                 ncols=columns,
                 bbox_to_anchor=(MARGIN, above_key - header + 2),
-                bbox_transform=self._transform,
+                bbox_transform=self.transform,
             )
 
     def text(self, x: float, y: float, text: str, size: float = FONT, **style: Any) -> None:
         """One line, centred on `y`."""
         style = {"color": INK, "va": "center_baseline", "rotation_mode": "anchor", **style}
-        self.figure.text(x, y, text, size=size, transform=self._transform, **style)
+        self.figure.text(x, y, text, size=size, transform=self.transform, **style)
 
     def add(self, artist: Artist) -> None:
-        artist.set_transform(self._transform)
+        artist.set_transform(self.transform)
         self.figure.add_artist(artist)
 
     def axes(self, box: Box) -> Axes:
+        """Bare axes, for what only axes can draw: images and contours."""
         width, height = self.figure.get_size_inches() * 72
         bottom = self._height - box.top - box.height
         place = (box.left / width, bottom / height, box.width / width, box.height / height)
-        return self.figure.add_axes(place, autoscale_on=False)
+        axes = self.figure.add_axes(place, autoscale_on=False)
+        axes.set_axis_off()
+        return axes
+
+    def image(self, box: Box, pixels: Values) -> None:
+        self.axes(box).imshow(pixels, aspect="auto", interpolation="none", extent=(0, 1, 0, 1))
 
     def colour_bar(self, box: Box, colours: Colormap, labels: list[str]) -> None:
         """A strip, with its labels evenly spaced under it."""
-        axes = self.axes(box)
-        axes.set_axis_off()
-        ramp = np.linspace(0, 1, 128)[None]
-        axes.imshow(ramp, colours, aspect="auto", interpolation="none", extent=(0, 1, 0, 1))
+        self.image(box, colours(np.linspace(0, 1, 128)[None], bytes=True))
         places = box.left + np.linspace(0, box.width, len(labels))
         for x, label in zip(places, labels, strict=True):
             self.text(x, box.top + box.height + 8, label, ha="center")

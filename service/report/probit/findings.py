@@ -80,7 +80,7 @@ def _components(source: Source) -> str:
     clear = attributes[(attributes["component"] <= 2) & (attributes["p_value"] < _CLEAR_P_VALUE)]
     for row in records(clear.sort_values(["component", "p_value"]).drop_duplicates("component")):
         sentence += (
-            f". Component {row.component} follows the items' {named(row.attribute)} "
+            f". Component {row.component} is tied to the items' {named(row.attribute)} "
             f"(correlation {row.correlation:.2f})"
         )
     return f"{sentence}."

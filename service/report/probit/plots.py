@@ -47,7 +47,7 @@ def _fit(source: Source) -> Picture:
     table = source.table("rates")
     observed, implied = (100 * table[name].to_numpy() for name in ("observed", "implied"))
     marks = Guide(slope=1), Points(observed, implied, interval=interval_of(table, 100))
-    panel = Panel(marks, x_label="Observed rate (%)", y_label="Implied by the model (%)")
+    panel = Panel(marks, "", "Observed rate (%)", "Implied by the model (%)", (0,), (0,))
     caption = "One point for each item, with its 95% interval. A good fit lies on the dashed line."
     return Picture(Grid([panel]), caption)
 
@@ -86,13 +86,15 @@ def _estimators(source: Source) -> Picture:
     table = source.table("correlations")
     shown = table[:: -(-len(table) // _MOST_POINTS)]
     means, values = shown["mean"].to_numpy(), shown[["pearson", "tetrachoric"]].to_numpy(float)
-    shared = (np.fmin.reduce(values, None, initial=0), np.fmax.reduce(values, None, initial=0))
+    everything = np.r_[0, means, values.ravel()]
+    shared = np.nanmin(everything), np.nanmax(everything)
     panels = [
         Panel(
             (Guide(slope=1), Points(means, column, colour, is_faint=len(shown) > 60)),
             title,
             "Posterior mean",
-            y_includes=(*shared, means.min(), means.max()),
+            x_includes=shared,
+            y_includes=shared,
         )
         for column, title, colour in zip(
             values.T, ("Pearson", "Pairwise tetrachoric"), (ORANGE, BLUE), strict=True
@@ -104,7 +106,7 @@ def _estimators(source: Source) -> Picture:
         "is noisy for rare items."
     )
     caption += first_of(len(shown), len(table), "pairs, from strong to weak")
-    return Picture(Grid(panels, columns=2, height=170), caption)
+    return Picture(Grid(panels, columns=2, height=150), caption)
 
 
 def _reach(source: Source) -> Picture:

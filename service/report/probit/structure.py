@@ -8,8 +8,6 @@ from analysis.table import free_name
 from service.report.charts import Heatmap, Map, Values
 from service.report.outline import Picture, Source
 
-_NAMED_FOR_CERTAIN = 30
-
 
 def heatmap(source: Source) -> Picture:
     clusters, pairs = source.table("clusters"), source.table("correlations")
@@ -37,14 +35,16 @@ def item_map(source: Source) -> Picture:
         for number, share in enumerate(source.table("components")["share"][:2], start=1)
     )
     attribute, colours = _colouring(source, items)
-    labels = list(map(source.short, items))
+    chart = Map(
+        list(map(source.short, items)), places, lower, upper, (first, second), colours, attribute
+    )
     caption = (
         "Each item's loadings on the first two components; the crosses are 95% intervals. "
         "Items that lie close together are picked by the same people."
     )
-    if len(items) > _NAMED_FOR_CERTAIN:
+    if chart.is_crowded:
         caption += " Where there is no room for every name, the outer items are named first."
-    return Picture(Map(labels, places, lower, upper, (first, second), colours, attribute), caption)
+    return Picture(chart, caption)
 
 
 def _colouring(source: Source, items: list[str]) -> tuple[str | None, Values]:
