@@ -20,6 +20,7 @@ class Studio:
 
     def __init__(self) -> None:
         self._pool: Any = None
+        self._lock = threading.Lock()
 
     def draw(
         self, chart: Chart, heading: Heading, image_format: ImageFormat
@@ -30,28 +31,36 @@ class Studio:
         def finish() -> bytes:
             try:
                 return started.result()
-            except BrokenExecutor:  # a process was killed, perhaps for memory while it was idle
+            except BrokenExecutor:  # a process was killed; submitting again replaces the pool
                 return self._submit(chart, heading, image_format).result()
 
         return finish
 
-    def _submit(self, chart: Chart, heading: Heading, image_format: ImageFormat) -> Future[bytes]:
-        import loky
-
-        # This is the same pool each time, unless one of its processes has been killed.
-        self._pool = pool = loky.get_reusable_executor(
-            min(_MOST_PROCESSES, max(1, loky.cpu_count() // 2)),  # the rest compute the tables
-            timeout=_IDLE_SECONDS,
-            initializer=_set_up,
-            initargs=(os.getpid(),),
-            env={"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"},
-        )
-        image: Future[bytes] = pool.submit(_render, chart, heading, image_format)
-        return image
-
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown()
+
+    def _submit(self, *arguments: Any) -> Future[bytes]:
+        with self._lock:
+            self._pool = self._pool or _new_pool()
+            try:
+                image: Future[bytes] = self._pool.submit(_render, *arguments)
+            except BrokenExecutor:
+                self._pool = _new_pool()
+                image = self._pool.submit(_render, *arguments)
+            return image
+
+
+def _new_pool() -> Any:
+    import loky  # unlike the standard pool, it ends idle processes
+
+    return loky.ProcessPoolExecutor(
+        min(_MOST_PROCESSES, max(1, loky.cpu_count() // 2)),  # the other cores compute the tables
+        timeout=_IDLE_SECONDS,
+        initializer=_set_up,
+        initargs=(os.getpid(),),
+        env={"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"},
+    )
 
 
 def _set_up(server: int) -> None:

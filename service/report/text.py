@@ -87,7 +87,7 @@ def to_place(value: float, place: int) -> str:
     """Rounded so that the last digit stands for 10**place."""
     if not math.isfinite(value):
         return "–"
-    if value and (magnitude(value) >= 9 or (place < -6 and magnitude(value) < -4)):
+    if value and (place >= 8 or magnitude(value) >= 15 or (place < -6 and magnitude(value) < -4)):
         return f"{value:.{min(max(magnitude(value) - place, 0), 15)}e}"
     return f"{value:z,.{min(max(-place, 0), 15)}f}" if value or place >= -6 else "0"
 

@@ -43,10 +43,10 @@ def x_scale(limits: tuple[float, float], length: float, *, is_whole: bool = Fals
     scale = _scale(limits, max(5, int(length // 42)), is_whole=is_whole)
     gap = length * np.diff(scale.fraction(scale.ticks)).min(initial=1)
     step = int((widest(scale.labels) + 8) // gap) + 1
-    ticks, labels = scale.ticks[::step], scale.labels[::step]
     # A label may overhang its axis by no more than the space between panels.
+    ticks, labels = scale.ticks, scale.labels
     room = length * (0.5 - np.abs(scale.fraction(ticks) - 0.5)) + 14
-    kept = [at for at, label in enumerate(labels) if widest([label]) / 2 <= room[at]]
+    kept = [at for at, label in enumerate(labels) if widest([label]) / 2 <= room[at]][::step]
     return Scale(limits, ticks[kept], [labels[at] for at in kept])
 
 

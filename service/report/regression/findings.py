@@ -52,7 +52,7 @@ def _coefficients(source: Source) -> Iterator[str]:
     if len(slopes) > _MOST_COEFFICIENTS:
         yield (
             f"The 95% interval excludes 0 for {excludes_zero(slopes).sum():,} of the "
-            f"{len(slopes):,} coefficients beside any intercept. The clearest follow."
+            f"{len(slopes):,} coefficients other than the intercept. The clearest follow."
         )
     shown = (table if slopes.empty else slopes)[:_MOST_COEFFICIENTS]
     for row, is_clear in zip(records(shown), excludes_zero(shown), strict=True):
