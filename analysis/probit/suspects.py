@@ -6,16 +6,16 @@ import numpy as np
 
 from analysis.errors import listed
 from analysis.problem import Note
+from sampler.probit.pairs import cross_tables
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
-_BLOCK_ROWS = 8192
 _SCREENING_ROWS = 500
 _MOST_SHOWN = 5
 
 
 def item_notes(items: list[str], answers: Array) -> Iterator[Note]:
-    both, first_only, neither = _pair_counts(answers)
+    both, first_only, neither = cross_tables(answers)
     together = both + first_only + first_only.T + neither
     is_pair = np.triu(np.ones_like(both, bool), 1)
     agree, disagree = both + neither, first_only + first_only.T
@@ -62,18 +62,6 @@ def item_notes(items: list[str], answers: Array) -> Iterator[Note]:
             f"{listed([items[at] for at in np.flatnonzero(is_exclusive)])}. Such an item's "
             "negative correlations come from the question's wording; consider leaving it out.",
         )
-
-
-def _pair_counts(answers: Array) -> tuple[Array, Array, Array]:
-    """For each pair of items, the rows with yes and yes, yes and no, and no and no."""
-    both, first_only, neither = np.zeros((3, answers.shape[1], answers.shape[1]))
-    for start in range(0, len(answers), _BLOCK_ROWS):
-        block = answers[start : start + _BLOCK_ROWS]
-        yes, no = (block == 1).astype(np.float32), (block == 0).astype(np.float32)
-        both += yes.T @ yes
-        first_only += yes.T @ no
-        neither += no.T @ no
-    return both, first_only, neither
 
 
 def covariate_notes(

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
 EMPTY_CELL_COUNT = 0.5
@@ -24,18 +23,23 @@ class PairCounts(NamedTuple):
     neither: Array
 
 
-def count_pairs(answers: Array) -> PairCounts:
-    """(respondents, items) of 1, 0 or MISSING to tables in the order of `Layout.pairs`."""
-    items = answers.shape[1]
-    both, picked, answered = np.zeros((3, items, items))
+def cross_tables(answers: Array) -> tuple[Array, Array, Array]:
+    """Items × items counts of the rows with yes and yes, yes and no, and no and no."""
+    both, first_only, neither = np.zeros((3, answers.shape[1], answers.shape[1]))
     for start in range(0, len(answers), _BLOCK_ROWS):
         block = answers[start : start + _BLOCK_ROWS]
-        yes, given = (block == 1).astype(np.float32), (block != MISSING).astype(np.float32)
+        yes, no = (block == 1).astype(np.float32), (block == 0).astype(np.float32)
         both += yes.T @ yes
-        picked += yes.T @ given
-        answered += given.T @ given
-    cells = both, picked - both, picked.T - both, answered - picked - picked.T + both
-    return PairCounts(*(cell[np.triu_indices(items, 1)] for cell in cells))
+        first_only += yes.T @ no
+        neither += no.T @ no
+    return both, first_only, neither
+
+
+def count_pairs(answers: Array) -> PairCounts:
+    """(respondents, items) of 1, 0 or MISSING to tables in the order of `Layout.pairs`."""
+    both, first_only, neither = cross_tables(answers)
+    pairs = np.triu_indices(answers.shape[1], 1)
+    return PairCounts(both[pairs], first_only[pairs], first_only.T[pairs], neither[pairs])
 
 
 def pearson(counts: PairCounts) -> Array:
