@@ -19,4 +19,5 @@ class ModelKind:
     tables: tuple[Table, ...]  # beside those that every kind has
     predictions: tuple[Prediction, ...]
     review: Callable[[Fit[Any]], list[Note]]  # what only the draws can show, such as a misfit
-    compile_kernels: Callable[[], None]  # so that no request waits for the compiler
+    compilers: tuple[Callable[[], None], ...]  # module-level; together they call every kernel
+    slow_imports: tuple[str, ...] = ()  # modules that some results import on first use

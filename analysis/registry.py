@@ -11,7 +11,6 @@ from analysis.kind import ModelKind
 from analysis.probit.kind import PROBIT
 from analysis.regression.kind import REGRESSION
 from analysis.table import Table
-from sampler.diagnostics import convergence
 
 KINDS = {kind.name: kind for kind in (PROBIT, REGRESSION)}
 
@@ -23,9 +22,3 @@ AnyModel: Any = Annotated[
 
 def tables_of(kind: ModelKind) -> dict[str, Table]:
     return {table.name: table for table in (*COMMON_TABLES, *kind.tables)}
-
-
-@functools.cache
-def compile_kernels(kind_name: str) -> None:
-    convergence.compile_kernels()
-    KINDS[kind_name].compile_kernels()

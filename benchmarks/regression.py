@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from analysis.limits import Limits
 from analysis.problem import Fit
 from analysis.regression.checks import CHECKS
-from analysis.regression.kind import REGRESSION
+from analysis.regression.kind import compile_kernels
 from analysis.regression.predictions import PREDICT
 from analysis.regression.problem import RegressionProblem, prepare
 from analysis.regression.spec import RegressionSpec
@@ -47,13 +47,13 @@ class PeerRun(NamedTuple):
 
 
 def run() -> Iterator[Figure]:
-    REGRESSION.compile_kernels()
+    compile_kernels()
     with threadpool_limits(1):
         yield _against_nutpie("line", _line(), draws=25_000, at_least=4)
         for case, problem in _reference_problems():
             yield _against_nutpie(case, problem, draws=2_500, at_least=2)
         priors = {"Intercept": "flat", "*": "laplace(0, 0.1)"}
-        laplace = _problem("y ~ .", priors, _simulated(200, 50))
+        laplace = _problem("y ~ .", priors, simulated(200, 50))
         yield _against_nutpie("laplace", laplace, draws=10_000, at_least=2)
         yield from _at_scale()
 
@@ -92,7 +92,7 @@ def _reference_problems() -> Iterator[tuple[str, RegressionProblem]]:
         yield case, _problem(formula, {"sigma": sigma}, pd.read_csv(folder / f"{case}.csv"))
 
 
-def _simulated(rows: int, columns: int) -> pd.DataFrame:
+def simulated(rows: int, columns: int) -> pd.DataFrame:
     """Predictors with correlations of 0.5, of which five matter."""
     generator = np.random.default_rng(0)
     matrix = generator.normal(size=(rows, columns)) + generator.normal(size=(rows, 1))
@@ -161,7 +161,7 @@ def _peak_bytes(work: Callable[[], object]) -> int:
 
 
 def _at_scale() -> Iterator[Figure]:
-    frame, priors = _simulated(1_000_000, 20), {"*": "student_t(3, 0, 5)"}
+    frame, priors = simulated(1_000_000, 20), {"*": "student_t(3, 0, 5)"}
     size = frame.memory_usage().sum()
     peak = _peak_bytes(lambda: _problem("y ~ .", priors, frame))
     yield Figure(

@@ -1,6 +1,7 @@
 """The decorators through which every compiled function goes."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,16 +17,18 @@ _SUBROUTINE = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": Tr
 
 
 def _sources_digest() -> str:
-    digest = hashlib.sha256()
+    """Changes whenever Numba would find its cache stale, and with any source."""
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {__file__}".encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
+        digest.update(source.read_bytes() + str(source.stat().st_mtime_ns).encode())
     return digest.hexdigest()[:16]
 
 
 # Numba's own cache key misses an edit to a callee in another file.
-numba.config.CACHE_DIR = str(
-    Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bayesd"), _sources_digest())
-)
+CACHE_FOLDER = Path(
+    numba.config.CACHE_DIR or platformdirs.user_cache_dir("bayesd"), _sources_digest()
+).absolute()
+numba.config.CACHE_DIR = str(CACHE_FOLDER)
 
 
 def _decorator(**options: Any) -> Callable[[Function], Function]:

@@ -1,6 +1,6 @@
 """All that routes need behind them, with the threads that run beside the API."""
 
-import threading
+import importlib
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
@@ -8,13 +8,14 @@ import anyio
 from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
-from analysis.registry import KINDS, compile_kernels
+from analysis.registry import KINDS
 from service.report.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
 from worker.broker import Publisher, create_celery
 from worker.database import open_database
 from worker.embedded import EmbeddedWorker
+from worker.kernels import load_kernels
 from worker.problems import Problems, load_frame
 from worker.settings import Settings
 from worker.sweeper import Sweeper
@@ -47,13 +48,13 @@ class Backend:
             self._worker.start()
         self.sweeper.start()
 
-    def compile_in_background(self) -> None:
-        def compile_all() -> None:
-            for kind_name in KINDS:
-                compile_kernels(kind_name)
-            self.has_kernels = True
-
-        threading.Thread(target=compile_all, name="compiler", daemon=True).start()
+    def warm_up(self) -> None:
+        """Load what a first request would otherwise wait for."""
+        load_kernels(*KINDS)
+        self.has_kernels = True
+        for kind in KINDS.values():
+            for module in kind.slow_imports:
+                importlib.import_module(module)
 
     def stop(self) -> None:
         self.sweeper.stop()

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import anyio
 import pandas as pd
-from analysis.reading.dataset import Dataset, write_frame
-from analysis.reading.files import read_file
-from analysis.reading.inline import read_inline
-from analysis.reading.options import ReadOptions
 from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from analysis.errors import InputError
+from analysis.reading.dataset import Dataset, write_frame
+from analysis.reading.files import read_file
+from analysis.reading.inline import read_inline
+from analysis.reading.options import ReadOptions
 from service.backend import Backend
 from service.schemas import Rows
 from store import datasets

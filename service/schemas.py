@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from analysis.reading.dataset import Column
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from analysis.problem import Note, Spec
+from analysis.reading.dataset import Column
 from analysis.registry import AnyModel
 from analysis.sampling import Sampling
 from store.job import Status

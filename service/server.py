@@ -48,7 +48,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         if not is_loopback(host) and not keys.any_ever_created(backend.database):
             log.warning("Requests need a key: run `bayesd keys create --owner NAME`")
         backend.start()
-        backend.compile_in_background()
+        threading.Thread(target=backend.warm_up, name="warm-up", daemon=True).start()
         server.run([listener])
 
 

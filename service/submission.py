@@ -4,10 +4,9 @@ import contextlib
 import hashlib
 import logging
 
-from analysis.reading.inline import read_inline
-
 from analysis.errors import InputError
 from analysis.problem import Problem, Spec
+from analysis.reading.inline import read_inline
 from analysis.registry import KINDS
 from analysis.sampling import Sampling, make_plan
 from service import VERSION

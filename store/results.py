@@ -9,4 +9,5 @@ from store.schema import results
 def records(database: Database, job_id: str, name: str) -> str | None:
     query = sa.select(results.c.records).filter_by(job=job_id, name=name)
     with database.read() as connection:
-        return connection.scalar(query)
+        found: str | None = connection.scalar(query)
+    return found

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from analysis.common_tables.mixing import fit_convergence
 from analysis.errors import InputError, LimitError
 from analysis.problem import Fit, Problem
-from analysis.registry import KINDS, compile_kernels
+from analysis.registry import KINDS
 from analysis.sampling import Sampling, make_plan, run_notes
 from analysis.stored_tables import compute_records
 from sampler.protocol import SamplingError
@@ -19,6 +19,7 @@ from store.claim import Claim, Outcome
 from store.errors import UNAVAILABLE, ClaimLostError
 from store.job import Status
 from worker.heartbeat import Heartbeat
+from worker.kernels import load_kernels
 from worker.logs import labelled
 from worker.problems import spool
 from worker.workplace import Workplace
@@ -76,7 +77,7 @@ class _Attempt:
         started = time.monotonic()
         with self._heartbeat.beating():
             problem = self._workplace.problems.of(self._job)
-            compile_kernels(self._job.kind)
+            load_kernels(self._job.kind)
             run = self._start_or_resume(problem)
             self._sample(run)
             self._through_outage(lambda: self._save(run))

@@ -6,10 +6,11 @@ from typing import Any
 from celery import signals
 from threadpoolctl import threadpool_limits
 
-from analysis.registry import KINDS, compile_kernels
+from analysis.registry import KINDS
 from worker.attempt import run_next_job
 from worker.broker import create_celery, on_message
 from worker.database import open_database
+from worker.kernels import load_kernels
 from worker.problems import Problems
 from worker.settings import Settings
 from worker.workplace import Workplace
@@ -24,8 +25,7 @@ def run_worker(settings: Settings, concurrency: int | None) -> int:
     workplace = Workplace(settings, database, Problems(database, settings))
     slots = min(concurrency or workplace.cores, workplace.cores)
     # Before the fork: Celery kills a child that takes over four seconds to start.
-    for kind_name in KINDS:
-        compile_kernels(kind_name)
+    load_kernels(*KINDS)
     threadpool_limits(1)
 
     def hand_jobs_back(**_: Any) -> None:

@@ -22,12 +22,11 @@ from analysis.probit.tables.reach import REACH
 from sampler.probit.results.warm import compile_result_kernels
 
 
-def compile_kernels() -> None:
+def compile_sampler() -> None:
     frame = pd.DataFrame({"first": [0, 1, 1, 0, 1], "second": [1, 1, 0, 0, 0]})
     sampler = prepare(ProbitSpec(), frame, Limits()).sampler
     generator = np.random.default_rng(0)
     sampler.advance(sampler.start(generator, warmup=20), generator, 21)
-    compile_result_kernels()
 
 
 PROBIT = ModelKind(
@@ -48,5 +47,6 @@ PROBIT = ModelKind(
     ),
     predictions=(PREDICT, PROBABILITY, SIMULATE),
     review=review,
-    compile_kernels=compile_kernels,
+    compilers=(compile_sampler, compile_result_kernels),
+    slow_imports=("scipy.cluster.hierarchy", "scipy.stats.qmc"),
 )

@@ -13,7 +13,7 @@ from analysis.regression.problem import prepare
 from analysis.regression.spec import RegressionSpec
 
 
-def _compile_kernels() -> None:
+def compile_kernels() -> None:
     spec = RegressionSpec(kind="regression", formula="y ~ 1")
     problem = prepare(spec, pd.DataFrame({"y": [0.0, 1.0, 3.0]}), Limits())
     generator = np.random.default_rng(0)
@@ -28,5 +28,5 @@ REGRESSION = ModelKind(
     tables=(CORRELATIONS, CORRELATION_MATRIX, CHECKS),
     predictions=(PREDICT, SIMULATE),
     review=review,
-    compile_kernels=_compile_kernels,
+    compilers=(compile_kernels,),
 )

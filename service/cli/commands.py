@@ -9,7 +9,13 @@ import typer
 from typer import Argument, Option
 
 from service import VERSION
-from service.cli.startup import CommandError, database_for, plain_failures, settings_for
+from service.cli.startup import (
+    CommandError,
+    database_for,
+    plain_failures,
+    quick_imports,
+    settings_for,
+)
 
 app = typer.Typer(
     help="Fit Bayesian models to tables, fast.",
@@ -75,7 +81,8 @@ def serve(
     data_dir: DataDir = None,
 ) -> None:
     """Run the API, with a worker inside it unless BAYESD_BROKER_URL is set."""
-    from service import server
+    with quick_imports():
+        from service import server
 
     server.serve(settings_for(data_dir), host, port)
 
@@ -89,7 +96,8 @@ def worker(
     data_dir: DataDir = None,
 ) -> None:
     """Run a worker for the configured broker and database."""
-    from worker.standalone import run_worker
+    with quick_imports():
+        from worker.standalone import run_worker
 
     settings = settings_for(data_dir)
     if settings.broker_url is None:

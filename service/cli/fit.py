@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from service.cli.display import print_job, print_table, progress_bar
-from service.cli.startup import CommandError
+from service.cli.startup import CommandError, quick_imports
 
 _MAIN_TABLES: dict[str, tuple[str, ...]] = {"probit": ("rates", "correlations")}
 _POLL_SECONDS = 0.25
@@ -46,8 +46,9 @@ def _client(url: str | None) -> Iterator[httpx.Client]:
     with contextlib.ExitStack() as stack:
         key, is_remote = os.environ.get("BAYESD_API_KEY"), url is not None
         if url is None:
-            from service.server import temporary_service
-            from worker.logs import configure_logs
+            with quick_imports():
+                from service.server import temporary_service
+                from worker.logs import configure_logs
 
             configure_logs(logging.ERROR)
             url, key = stack.enter_context(temporary_service())

@@ -1,6 +1,7 @@
 """What the commands share: settings, the database, and failures without a traceback."""
 
 import contextlib
+import gc
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,17 @@ class CommandError(Exception):
 def printable(text: str) -> str:
     """Spell out control characters, with which a name could take over the terminal."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+@contextlib.contextmanager
+def quick_imports() -> Iterator[None]:
+    """Imports make much that lasts and little garbage: collecting takes a quarter of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextlib.contextmanager
@@ -57,6 +69,7 @@ def settings_for(data_dir: Path | None) -> "Settings":
 
 
 def database_for(data_dir: Path | None) -> "Database":
-    from worker.database import open_database
+    with quick_imports():
+        from worker.database import open_database
 
     return open_database(settings_for(data_dir))

@@ -1,0 +1,40 @@
+"""Having the kernels at hand before a job or a request needs them.
+
+The first time, they are compiled into the cache by short-lived processes. That uses every core,
+leaves this process free to answer, and keeps the compiler's memory out of it.
+"""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from filelock import FileLock
+
+from analysis.registry import KINDS
+from sampler.diagnostics import convergence
+from sampler.jit import CACHE_FOLDER
+
+_loaded: set[Callable[[], None]] = set()
+
+
+def load_kernels(*kind_names: str) -> None:
+    needed = [each for name in kind_names for each in KINDS[name].compilers]
+    missing = [each for each in (*needed, convergence.compile_kernels) if each not in _loaded]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_fill_cache, missing))
+    for compiler in missing:
+        compiler()
+        _loaded.add(compiler)
+
+
+def _fill_cache(compiler: Callable[[], None]) -> None:
+    module, name = compiler.__module__, compiler.__name__
+    done = CACHE_FOLDER / f"{module}.{name}"
+    with FileLock(f"{done}.lock"):
+        if not done.exists():
+            command = [sys.executable, "-c", f"import {module}; {module}.{name}()"]
+            # If it fails, so will the same call in this process, with the real error.
+            if subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == 0:
+                done.touch()
