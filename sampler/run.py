@@ -14,7 +14,7 @@ from sampler.protocol import ChainState, Draws, Sampler, SamplingError
 
 # Enough for a split R-hat, so that a run that is cut short can still be read.
 _FEWEST_DRAWS = 8
-_VALUES_WORTH_A_THREAD = 100_000
+_VALUES_PER_SHARE = 250_000
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
@@ -130,13 +130,18 @@ class Run:
             _in_threads(lambda chain: self._sweep(chain, sweeps), range(self._plan.chains), threads)
             self._position.sweeps += sweeps
 
-    def check_if_due(self, threads: int = 1) -> None:
-        """At a goal, finish or set the next one."""
+    def check_if_due(self, threads: int = 1, interrupt: Callable[[], None] = lambda: None) -> None:
+        """At a goal, finish or set the next one. `interrupt` is called often, and may raise."""
         if self._sampled < self._position.goal:
             return
+
+        def diagnose(some_parameters: Draws) -> Convergence:
+            interrupt()
+            return convergence(some_parameters)
+
         draws = self.draws
-        shares = min(threads, draws.shape[-1], 1 + draws.size // _VALUES_WORTH_A_THREAD)
-        parts = _in_threads(convergence, np.array_split(draws, shares, axis=-1), shares)
+        shares = min(draws.shape[-1], 1 + draws.size // _VALUES_PER_SHARE)
+        parts = _in_threads(diagnose, np.array_split(draws, shares, axis=-1), threads)
         self.convergence = Convergence(*map(np.concatenate, zip(*parts, strict=True)))
         self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
         if not self.is_finished:

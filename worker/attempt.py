@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from analysis.common_tables.mixing import fit_convergence
 from analysis.errors import InputError, LimitError
@@ -114,7 +115,7 @@ class _Attempt:
             started = time.monotonic()
             run.advance(sweeps, self._threads)
             seconds = time.monotonic() - started
-            run.check_if_due(self._threads)
+            run.check_if_due(self._threads, self._heartbeat.check)
             self._sweeping_seconds += seconds
             self._seconds += time.monotonic() - started
             sweeps = max(1, int(sweeps * min(8, _SLICE_SECONDS / max(seconds, 1e-6))))
@@ -140,13 +141,14 @@ class _Attempt:
         progress = self._heartbeat.progress = self._heartbeat.progress.at("summarising")
         kind = KINDS[self._job.kind]
         fit = Fit(problem, run.draws, self._workplace.settings, {fit_convergence: run.convergence})
-        notes = run_notes(run, self._sampling) + kind.review(fit)
-        self._heartbeat.check()
+        with ThreadPoolExecutor(self._threads) as pool:
+            review, tables = pool.submit(kind.review, fit), pool.submit(compute_records, kind, fit)
+        notes = run_notes(run, self._sampling) + review.result()
         return Outcome(
             status=Status.SUCCEEDED if run.is_converged else Status.UNCONVERGED,
             progress=progress.at("finished").model_dump(),
             notes=[note.model_dump() for note in notes],
-            tables=compute_records(kind, fit),
+            tables=tables.result(),
         )
 
     def _through_outage(self, write: Callable[[], None]) -> None:
