@@ -1,1 +1,1 @@
-"""The report and its figures. Drawing processes import this package, so it imports nothing."""
+"""The report and its figures. The drawing process imports this package, so it imports nothing."""

@@ -1,4 +1,4 @@
-"""What a figure shows, as plain arrays and text: all that crosses to a drawing process."""
+"""What a figure shows, as plain arrays and text: all that crosses to the drawing process."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Figures are drawn in other processes: matplotlib holds the GIL, and is not safe in threads."""
+"""Figures are drawn in another process: matplotlib holds the GIL, and is not safe in threads."""
 
 import gc
 import os
@@ -11,12 +11,11 @@ from typing import Any
 
 from service.report.charts import Chart, Heading, ImageFormat
 
-_MOST_PROCESSES = 2
 _IDLE_SECONDS = 120
 
 
 class Studio:
-    """Its processes start with the first figure, and end when they have been idle for a while."""
+    """Its process starts with the first figure, and ends when it has been idle for a while."""
 
     def __init__(self) -> None:
         self._pool: Any = None
@@ -31,14 +30,16 @@ class Studio:
         def finish() -> bytes:
             try:
                 return started.result()
-            except BrokenExecutor:  # a process was killed; submitting again replaces the pool
+            except BrokenExecutor:  # the process was killed; submitting again replaces the pool
                 return self._submit(chart, heading, image_format).result()
 
         return finish
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
+        with self._lock:
+            if self._pool:
+                self._pool.shutdown()
+            self._pool = None
 
     def _submit(self, *arguments: Any) -> Future[bytes]:
         with self._lock:
@@ -55,7 +56,7 @@ def _new_pool() -> Any:
     import loky  # unlike the standard pool, it ends idle processes
 
     return loky.ProcessPoolExecutor(
-        min(_MOST_PROCESSES, max(1, loky.cpu_count() // 2)),  # the other cores compute the tables
+        max_workers=1,  # a second would cost as much time to start as it saves, and 75 MB
         timeout=_IDLE_SECONDS,
         initializer=_set_up,
         initargs=(os.getpid(),),
@@ -64,7 +65,9 @@ def _new_pool() -> Any:
 
 
 def _set_up(server: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then closes us
+    # A signal to the whole process group is for the server, which then closes the pool.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=[server], daemon=True).start()
     # Collecting garbage among all that an import makes would only slow the first figures.
     gc.disable()

@@ -226,7 +226,7 @@ def test_concurrent_renders_equal_those_made_one_at_a_time(api):
     assert len(set(alone)) == 6
 
 
-def test_drawing_processes_are_few_start_late_are_replaced_and_end_with_the_server(tmp_path):
+def test_one_drawing_process_starts_late_is_replaced_and_ends_with_the_server(tmp_path):
     def drawers():
         children = psutil.Process(server.process.pid).children()
         return [each for each in children if "LokyProcess" in " ".join(each.cmdline())]
@@ -243,7 +243,7 @@ def test_drawing_processes_are_few_start_late_are_replaced_and_end_with_the_serv
         with ThreadPoolExecutor(4) as pool:
             answers = pool.map(lambda name: plot(server.client, job, f"{name}.svg"), MIXING)
             assert all(each.is_success for each in answers)
-        assert len(drawers()) in (1, 2)
+        assert len(drawers()) == 1
         maps = psutil.Process(server.process.pid).memory_maps()
         assert not any("matplotlib" in each.path for each in maps)
         drawers()[0].kill()

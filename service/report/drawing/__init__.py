@@ -1,1 +1,1 @@
-"""Charts into pictures. Only the drawing processes import this, and with it matplotlib."""
+"""Charts into pictures. Only the drawing process imports this, and with it matplotlib."""

@@ -126,8 +126,9 @@ def _draw_mark(frame: Frame, mark: Mark) -> None:
 
 
 def _line(mark: Line) -> Line2D:
-    style = "--" if mark.is_dashed else "-"
-    return Line2D(mark.x, mark.y, color=mark.colour, linewidth=mark.width, linestyle=style)
+    return Line2D(
+        mark.x, mark.y, color=mark.colour, lw=mark.width, ls="--" if mark.is_dashed else "-"
+    )
 
 
 def _points(mark: Points) -> Line2D:

@@ -26,7 +26,7 @@ def draw_heatmap(chart: Heatmap, heading: Heading) -> Figure:
     bar = Box(min(gutter, WIDTH - 170), 2, 150, 8)
     sheet.colour_bar(bar, colormaps[_COLOURS], ["−1", "−0.5", "0", "0.5", "1"])
     _draw_cells(sheet, box, chart)
-    middles = cell * (np.arange(count) + 0.5)
+    middles = [cell * (place + 0.5) for place in range(count)]
     for middle, label in zip(middles, chart.labels, strict=True):
         sheet.text(box.left - 4, box.top + middle, label, size, ha="right")
         under = box.top + box.height + 4

@@ -36,12 +36,8 @@ def draw_map(chart: Map, heading: Heading) -> Figure:
     frame.segments(0, y.limits[0], 0, y.limits[1], color=_FAINT, linewidth=0.8, zorder=0)
     colours = _cluster_points(frame, chart) if chart.attribute is None else _shade(frame, chart)
     crosses = _crosses(chart)
-    style = {
-        "color": np.tile(colours, (2, 1)),
-        "lw": 1.4,
-        "alpha": 0.12 if chart.is_crowded else 0.3,
-    }
-    frame.segments(*crosses.reshape(-1, 4).T, **style)
+    alpha = 0.12 if chart.is_crowded else 0.3
+    frame.segments(*crosses.reshape(-1, 4).T, color=np.tile(colours, (2, 1)), lw=1.4, alpha=alpha)
     # In a crowd, no name could keep clear of the crosses.
     _name_points(frame, chart, crosses[:0] if chart.is_crowded else crosses)
     x_label, y_label = chart.axis_labels

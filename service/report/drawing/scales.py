@@ -26,7 +26,7 @@ class Scale(NamedTuple):
 
 def span(arrays: Iterable[ArrayLike], padding: float = 0.05) -> tuple[float, float]:
     """Limits around all finite values, which are apart even if the values are not."""
-    values = np.concatenate([np.ravel(each) for each in (*arrays, [])]).astype(float)
+    values = np.concatenate([np.empty(0), *(np.ravel(each) for each in arrays)])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     size = max(abs(low), abs(high))
