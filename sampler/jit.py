@@ -32,7 +32,10 @@ numba.config.CACHE_DIR = str(CACHE_FOLDER)
 
 
 def _decorator(**options: Any) -> Callable[[Function], Function]:
-    return cast(Callable[[Function], Function], numba.njit(error_model="numpy", **options))
+    return cast(
+        Callable[[Function], Function],
+        numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options),
+    )
 
 
 def kernel(function: Function) -> Function:

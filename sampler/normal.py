@@ -32,6 +32,9 @@ _TAIL_BELOW = _floats(0.0141891643, 0.126432317, 0.543873539, 1.31652973, 1.7470
 # r + Φ⁻¹(p) in r = √(−2 log p), for p ≤ ½.
 _QUANTILE_ABOVE = _floats(0.0474991953, 1.76736586, 7.68378495, 3.13974679)
 _QUANTILE_BELOW = _floats(0.00732035672, 0.454069632, 3.58206772, 4.90584143, 1)
+# The fourth root of φ(x)/Φ(x) for −4 ≤ x ≤ 5.
+_MILLS_ABOVE = _floats(-0.00803266176, 0.105978426, -0.517616301, 0.94508145)
+_MILLS_BELOW = _floats(-0.00253869025, 0.0680907269, -0.348079418, 1)
 
 
 @inlined
@@ -90,6 +93,14 @@ def cdf(x: Lanes) -> Lanes:
     """Φ(x) for |x| ≤ 10⁷, with a small relative error down to x = −12.9, and 0 below −13.3."""
     tail = bell(x) * scaled_tail(abs(x))
     return where(x < np.float32(0), tail, _ONE - tail)
+
+
+@inlined
+def rough_inverse_mills(x: Lanes) -> Lanes:
+    """φ(x)/Φ(x) to three or four digits above x = −4, and within 2% below, at half the cost."""
+    inside = at_least(at_most(x, np.float32(5)), np.float32(-4))
+    root = _polynomial(inside, _MILLS_ABOVE) / _polynomial(inside, _MILLS_BELOW)
+    return (root * root) * (root * root) + np.float32(0.98) * at_least(inside - x, np.float32(0))
 
 
 @inlined

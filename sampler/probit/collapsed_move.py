@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import inlined, kernel
-from sampler.probit.likelihood import log_likelihood
-from sampler.probit.regression import RowPrior, dot
+from sampler.jit import kernel, vector_kernel
+from sampler.probit.likelihood import fit_and_score, log_likelihood
+from sampler.probit.regression import RowPrior, dot, multiply
 from sampler.protocol import Array
 
 
@@ -25,25 +25,24 @@ class Target(NamedTuple):
     scale: float
 
 
-@inlined
+@kernel
 def _log_prior(prior: RowPrior, scale: float, position: Array, gradient: Array) -> float:
     """Also sets `gradient`."""
     items = len(prior.scale)
-    gamma = position[items:]
+    multiply(prior.scale, position, gradient)
+    multiply(prior.precision, position[items:], gradient[items:])
     total = 0.0
     for index in range(len(position)):
         if index < items:
-            shift = prior.scale[prior.item, index] / scale
-            pull = dot(prior.scale[index], position)
+            shift, pull = prior.scale[prior.item, index] / scale, gradient[index]
         else:
-            shift = prior.shift[index - items] * scale
-            pull = dot(prior.precision[index - items], gamma) * scale * scale
+            shift, pull = prior.shift[index - items] * scale, gradient[index] * scale * scale
         gradient[index] = shift - pull
         total += position[index] * (shift - pull / 2)
     return total
 
 
-@inlined
+@kernel
 def _tile_weights(coefficients: Array, position: Array) -> Array:
     """The weights of (z, x), which the tiles hold, that give θ·e + γ·x = θ·z + (γ − Bᵀθ)·x."""
     items, terms = coefficients.shape
@@ -59,22 +58,17 @@ def _tile_weights(coefficients: Array, position: Array) -> Array:
 
 
 @kernel
-def _log_density(target: Target, position: Array, gradient: Array, fit: Array) -> float:
-    """Also sets `gradient` and `fit`."""
-    coefficients = target.coefficients
+def _add_score(coefficients: Array, score: Array, gradient: Array) -> None:
+    """Add a gradient in the tile weights to one in the position."""
     items, terms = coefficients.shape
-    weights, score = _tile_weights(coefficients, position), np.empty(len(position))
-    total = log_likelihood(target.tiles, target.signs, weights, score, fit)
-    total += _log_prior(target.prior, target.scale, position, gradient)
-    for index in range(len(position)):
+    for index in range(len(score)):
         gradient[index] += score[index]
     for term in range(terms):
-        for other in range(items):
-            gradient[other] -= coefficients[other, term] * score[items + term]
-    return total
+        for item in range(items):
+            gradient[item] -= coefficients[item, term] * score[items + term]
 
 
-@inlined
+@kernel
 def _kick(momentum: Array, size: float, root: Array, units: Array, gradient: Array) -> None:
     for row in range(len(root)):
         force = size * units[row] * gradient[row]
@@ -82,10 +76,13 @@ def _kick(momentum: Array, size: float, root: Array, units: Array, gradient: Arr
             momentum[column] += force * root[row, column]
 
 
-@inlined
+@vector_kernel
 def _drift(position: Array, size: float, root: Array, units: Array, momentum: Array) -> None:
     for row in range(len(root)):
-        position[row] += size * units[row] * dot(root[row], momentum)
+        velocity = 0.0
+        for column in range(len(root)):
+            velocity += root[row, column] * momentum[column]
+        position[row] += size * units[row] * velocity
 
 
 @kernel
@@ -107,13 +104,19 @@ def move_position(
     momentum = np.empty(len(position))
     for index in range(len(momentum)):
         momentum[index] = generator.standard_normal()
-    log_density = _log_density(target, position, gradient, fits[0])
-    start = log_density - dot(momentum, momentum) / 2
-    kick = math.tan(angle / 2)
-    for step in range(steps):
-        _kick(momentum, 2 * kick if step else kick, root, units, gradient)
-        _drift(proposal, math.sin(angle), root, units, momentum)
-        log_density = _log_density(target, proposal, gradient, fits[1])
-    _kick(momentum, kick, root, units, gradient)
-    log_ratio = log_density - dot(momentum, momentum) / 2 - start
+    tiles, signs, coefficients, prior, scale = target
+    log_ratio = dot(momentum, momentum) / 2
+    for step in range(steps + 1):
+        # Only the ends enter the accept test. Between them any deterministic force will do.
+        is_end = step == 0 or step == steps
+        fit = fits[min(step, 1)][: len(tiles) if is_end else 0]
+        log_prior = _log_prior(prior, scale, proposal, gradient)
+        score = fit_and_score(tiles, signs, _tile_weights(coefficients, proposal), fit)
+        _add_score(coefficients, score, gradient)
+        if is_end:
+            log_ratio += (1 if step else -1) * (log_prior + log_likelihood(signs, fit))
+        _kick(momentum, (1 if is_end else 2) * math.tan(angle / 2), root, units, gradient)
+        if step < steps:
+            _drift(proposal, math.sin(angle), root, units, momentum)
+    log_ratio -= dot(momentum, momentum) / 2
     return proposal, math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0

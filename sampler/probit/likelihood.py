@@ -27,15 +27,7 @@ from sampler.protocol import Array
 # Φ(FAR) is 1 in float32. Below −FAR, probabilities are handled by their logarithms.
 FAR = np.float32(8)
 PREDICTOR, PROBABILITY = range(2)
-_PREFETCHED_COLUMNS = 64
-
-
-@inlined
-def _predictor(tiles: Array, tile: int, weights: Array) -> Lanes:
-    predictor = filled(0)
-    for column in range(len(weights)):
-        predictor = predictor + weights[column] * load(tiles, (tile, column))
-    return predictor
+_PREFETCHED_COLUMNS = 128
 
 
 @inlined
@@ -53,47 +45,51 @@ def _probability(margin: Lanes) -> tuple[Lanes, Lanes]:
     return probability, normal.PEAK_DENSITY * bell / probability
 
 
-@inlined
-def _add_score(sums: Array, tiles: Array, tile: int, score: Lanes, ahead: int) -> None:
-    for column in range(len(sums)):
-        add_products(sums, (column,), score, load(tiles, (tile, column)))
-        prefetch(tiles, (ahead, column))
+@kernel
+def fit_and_score(tiles: Array, signs: Array, weights: Array, fit: Array) -> Array:
+    """The log-likelihood's gradient. Fills `fit`, (tiles, 2, WIDTH), with predictors and Φ(t).
 
-
-@inlined
-def _fold(sums: Array, gradient: Array) -> None:
-    for column in range(len(sums)):
-        gradient[column] = 0
+    With an empty `fit` the gradient is a quicker approximation.
+    """
+    sums = np.zeros((len(weights), FOLDED_WIDTH), np.float32)
+    lead, score = _PREFETCHED_COLUMNS // len(weights), filled(0)
+    for tile in range(len(tiles)):
+        # Summing the previous tile's scores in the same loop keeps the processor busier.
+        predictor, previous = filled(0), max(tile - 1, 0)
+        for column in range(len(weights)):
+            predictor = predictor + weights[column] * load(tiles, (tile, column))
+            add_products(sums, (column,), score, load(tiles, (previous, column)))
+            prefetch(tiles, (tile + lead, column))
+        sign = load(signs, (tile,))
+        if len(fit):
+            probability, slope = _probability(_margin(sign, predictor))
+            store(fit, (tile, PREDICTOR), predictor)
+            store(fit, (tile, PROBABILITY), probability)
+        else:
+            slope = normal.rough_inverse_mills(sign * predictor)
+        score = sign * slope
+    gradient = np.zeros(len(weights))
+    for column in range(len(weights)):
+        add_products(sums, (column,), score, load(tiles, (len(tiles) - 1, column)))
         for part in range(FOLDED_WIDTH):
             gradient[column] += sums[column, part]
+    return gradient
 
 
 @kernel
-def log_likelihood(
-    tiles: Array, signs: Array, weights: Array, gradient: Array, fit: Array
-) -> float:
-    """Σ log Φ(t). Fills `gradient`, and `fit` (tiles, 2, WIDTH) with the predictors and Φ(t)."""
-    sums = np.zeros((len(weights), FOLDED_WIDTH), np.float32)
-    # The product of the probabilities, as mantissa·2^exponent, costs no logarithm per respondent.
+def log_likelihood(signs: Array, fit: Array) -> float:
+    """Σ log Φ(t). Their product, as mantissa·2^exponent, needs no logarithm per respondent."""
     mantissa, exponent, far_squares = filled(1), filled(0), filled(0)
-    lead = _PREFETCHED_COLUMNS // len(weights)
-    for tile in range(len(tiles)):
-        sign = load(signs, (tile,))
-        predictor = _predictor(tiles, tile, weights)
-        margin = _margin(sign, predictor)
-        probability, slope = _probability(margin)
-        store(fit, (tile, PREDICTOR), predictor)
-        store(fit, (tile, PROBABILITY), probability)
-        mantissa, carry = split(mantissa * probability)
+    for tile in range(len(fit)):
+        mantissa, carry = split(mantissa * load(fit, (tile, PROBABILITY)))
         exponent = exponent + carry
+        margin = load(signs, (tile,)) * load(fit, (tile, PREDICTOR))
         far_squares = far_squares + where(margin < -FAR, margin * margin, 0)
-        _add_score(sums, tiles, tile, sign * slope, tile + lead)
-    _fold(sums, gradient)
-    total = 0.0
+    product, total = 1.0, 0.0
     for index in range(WIDTH):
-        total += math.log(lane(mantissa, index)) + math.log(2) * lane(exponent, index)
-        total -= 0.5 * lane(far_squares, index)
-    return total
+        product *= lane(mantissa, index)
+        total += math.log(2) * lane(exponent, index) - 0.5 * lane(far_squares, index)
+    return total + math.log(product)
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import inlined, kernel, vector_kernel
+from sampler.jit import kernel, vector_kernel
 from sampler.probit.chain import Chain, Model
 from sampler.protocol import Array
 
@@ -37,6 +37,16 @@ def dot(first: Array, second: Array) -> float:
     return total
 
 
+@vector_kernel
+def multiply(matrix: Array, vector: Array, product: Array) -> None:
+    """Set the start of `product` to the matrix times the start of `vector`."""
+    for row in range(len(matrix)):
+        total = 0.0
+        for column in range(matrix.shape[1]):
+            total += matrix[row, column] * vector[column]
+        product[row] = total
+
+
 @kernel
 def row_prior(model: Model, coefficients: Array, item: int) -> RowPrior:
     shift = model.beta_shift[item].copy()
@@ -47,7 +57,7 @@ def row_prior(model: Model, coefficients: Array, item: int) -> RowPrior:
     return RowPrior(item, model.df, model.scale, shift, model.beta_precision[item])
 
 
-@inlined
+@kernel
 def read_row(chain: Chain, item: int) -> tuple[Array, float]:
     """The item's position and its residual scale s."""
     items, terms = chain.coefficients.shape
@@ -61,7 +71,7 @@ def read_row(chain: Chain, item: int) -> tuple[Array, float]:
     return position, scale
 
 
-@inlined
+@kernel
 def write_row(chain: Chain, item: int, old: Array, position: Array, scale: float) -> None:
     """Put a new position and scale into B, Ω and Σ, in place of the position `old`."""
     precision, covariance = chain.precision, chain.covariance
@@ -72,8 +82,10 @@ def write_row(chain: Chain, item: int, old: Array, position: Array, scale: float
         gained, lost = position[row], old[row]
         for column in range(items):
             precision[row, column] += gained * position[column] - lost * old[column]
+    shared = np.empty(items)
+    multiply(covariance, position, shared)
     for other in range(items):
         precision[item, other] = precision[other, item] = -position[other] / scale
-        covariance[item, other] = covariance[other, item] = scale * dot(covariance[other], position)
+        covariance[item, other] = covariance[other, item] = scale * shared[other]
     precision[item, item] = 1 / (scale * scale)
-    covariance[item, item] = scale * (scale + dot(covariance[item], position))
+    covariance[item, item] = scale * scale * (1 + dot(shared, position))

@@ -13,8 +13,8 @@ from sampler.probit.regression import read_row, row_prior, write_row
 from sampler.probit.scale_move import move_scale
 from sampler.protocol import Array
 
-_ACCEPTANCE = 0.85
-_MOST_STEPS = 10
+_ACCEPTANCE = 0.86
+_MOST_STEPS = 12
 
 
 class Pace(NamedTuple):

@@ -9,7 +9,7 @@ from sampler.protocol import ChainState
 
 ROUND = 16  # sweeps
 
-_STEADY = Pace(turn=2.4, noise=0.15, learning_rate=0.0)
+_STEADY = Pace(turn=2.6, noise=0.15, learning_rate=0.0)
 # Far from the posterior, over-relaxing would only swing the chain from side to side.
 _APPROACH = Pace(turn=1.5, noise=1.0, learning_rate=0.5)
 

@@ -52,6 +52,19 @@ def test_functions_match_scipy_over_their_whole_range(evaluate, name):
     np.testing.assert_allclose(found, exact(x[0].astype(float)), relative, absolute)
 
 
+@kernel
+def rough_inverse_mills(x):
+    return normal.rough_inverse_mills(x)
+
+
+@pytest.mark.parametrize(("low", "high", "relative"), [(-4, 40, 3e-4), (-1000, -4, 0.02)])
+def test_the_rough_inverse_mills_ratio_is_as_close_as_it_says(low, high, relative):
+    grid = np.linspace(low, high, 1000)
+    exact = (2 / np.pi) ** 0.5 / special.erfcx(-grid / 2**0.5)
+    found = [rough_inverse_mills(x) for x in grid.astype(np.float32)]
+    np.testing.assert_allclose(found, exact, relative, 2e-5)
+
+
 def test_values_past_the_range_stay_finite():
     assert all_five(np.float32(-1000))[0] == 0
     assert [all_five(np.float32(x))[3] for x in (-1e6, -14, 1e6)] == [0, 0, 1]

@@ -5,12 +5,13 @@ from scipy.special import log_ndtr
 
 from sampler.lanes import WIDTH
 from sampler.probit.latent_move import move_latents
-from sampler.probit.likelihood import log_likelihood
+from sampler.probit.likelihood import fit_and_score, log_likelihood
 
 
 def fitted(tiles, signs, *weights):
-    gradient, fit = np.empty(len(weights)), np.empty((len(tiles), 2, WIDTH), np.float32)
-    return log_likelihood(tiles, signs, np.float32(weights), gradient, fit), gradient, fit
+    fit = np.empty((len(tiles), 2, WIDTH), np.float32)
+    gradient = fit_and_score(tiles, signs, np.float32(weights), fit)
+    return log_likelihood(signs, fit), gradient, fit
 
 
 @pytest.mark.parametrize("size", [0.01, 1, 30])
