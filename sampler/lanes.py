@@ -23,8 +23,10 @@ FOLDED_WIDTH = 8
 Lanes: TypeAlias = Any
 
 _CACHE_LINE = 64
+_HALF = WIDTH // 2
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -119,19 +121,19 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, width: int
     )
 
 
-@intrinsic
+@_intrinsic
 def filled(_: Any, x: Any) -> Any:
     """A scalar in every lane."""
     return _NUMBERS(x), _lowering(lambda _, x: x)
 
 
-@intrinsic
+@_intrinsic
 def where(_: Any, condition: Any, x: Any, y: Any) -> Any:
     """`x if condition else y` without a branch, for lanes or scalars."""
     return _like(condition)(condition, x, y), _lowering(ir.IRBuilder.select)
 
 
-@intrinsic
+@_intrinsic
 def any_lane(_: Any, condition: Any) -> Any:
     def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(WIDTH)))
@@ -139,13 +141,13 @@ def any_lane(_: Any, condition: Any) -> Any:
     return types.boolean(condition), lower
 
 
-@intrinsic
+@_intrinsic
 def rounded(_: Any, x: Any) -> Any:
     """The nearest whole number, for lanes or scalars."""
     return _like(x)(x), _lowering(lambda builder, x: _call(builder, "rint", x))
 
 
-@intrinsic
+@_intrinsic
 def power_of_two(_: Any, exponent: Any) -> Any:
     """2 to a whole power from −126 to 127, and 0 for −127, for lanes or scalars."""
 
@@ -157,7 +159,7 @@ def power_of_two(_: Any, exponent: Any) -> Any:
     return _like(exponent)(exponent), _lowering(emit)
 
 
-@intrinsic
+@_intrinsic
 def split(_: Any, x: Any) -> Any:
     """(m, e) with x = m·2ᵉ and √½ ≤ m < √2, for positive normal lanes or scalars."""
 
@@ -173,7 +175,7 @@ def split(_: Any, x: Any) -> Any:
     return types.UniTuple(_like(x), 2)(x), lower
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index]`, from float32 or signed integers. The last axis is WIDTH long."""
 
@@ -184,7 +186,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _NUMBERS(array, index), lower
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, x: Any) -> Any:
     """`array[index] = x`, in a float32 array whose last axis is WIDTH long."""
 
@@ -194,21 +196,50 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
     return types.void(array, index, x), lower
 
 
-@intrinsic
+@_intrinsic
+def store_halves(_: Any, array: Any, index: Any, x: Any) -> Any:
+    """Round x to its upper 16 bits, and pack it into `array[index]`: WIDTH / 2 of int32."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        bits = _bits(builder, values[2])
+        bits = builder.lshr(builder.add(bits, bits.type(1 << 15)), bits.type(16))
+        upper, lower = (_pick(builder, bits, range(at, at + _HALF)) for at in (0, _HALF))
+        words = builder.or_(builder.shl(upper, upper.type(16)), lower)
+        builder.store(words, _address(context, builder, signature, values, _HALF), align=1)
+
+    return types.void(array, index, x), lower
+
+
+@_intrinsic
+def load_halves(_: Any, array: Any, index: Any) -> Any:
+    """What `store_halves` put in `array[index]`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = builder.load(_address(context, builder, signature, values, _HALF), align=1)
+        halves = builder.and_(words, words.type(-1 << 16)), builder.shl(words, words.type(16))
+        bits = builder.shuffle_vector(*halves, ir.VectorType(_INT, WIDTH)(list(range(WIDTH))))
+        return builder.bitcast(bits, _VECTOR)
+
+    return _NUMBERS(array, index), lower
+
+
+@_intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start fetching the float32 `array[index]` into the cache. The index may be out of bounds."""
+    """Start fetching `array[index]` into the cache. The index may be out of bounds."""
+
+    row_bytes = 4 * (WIDTH if array.dtype == types.float32 else _HALF)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         first = builder.bitcast(_address(context, builder, signature, values, 1), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [first.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, 4 * WIDTH, _CACHE_LINE):
+        for offset in range(0, row_bytes, _CACHE_LINE):
             builder.call(function, [builder.gep(first, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
 
     return types.void(array, index), lower
 
 
-@intrinsic
+@_intrinsic
 def add_products(_: Any, array: Any, index: Any, x: Any, y: Any) -> Any:
     """Add x·y to the FOLDED_WIDTH partial sums in `array[index]`."""
 
@@ -223,7 +254,7 @@ def add_products(_: Any, array: Any, index: Any, x: Any, y: Any) -> Any:
     return types.void(array, index, x, y), lower
 
 
-@intrinsic
+@_intrinsic
 def lane(_: Any, x: Any, index: Any) -> Any:
     """The number in one lane."""
 
@@ -233,7 +264,7 @@ def lane(_: Any, x: Any, index: Any) -> Any:
     return types.float32(x, index), lower
 
 
-@intrinsic
+@_intrinsic
 def highest(_: Any, x: Any) -> Any:
     """The largest of the lanes."""
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.lanes import WIDTH, aligned
+from sampler.jit import inlined
+from sampler.lanes import WIDTH, Lanes, aligned, load
 from sampler.probit.posterior import MISSING, ProbitPosterior
 from sampler.protocol import Array
 
@@ -42,8 +43,17 @@ class Chain(NamedTuple):
 
 def tiled(columns: Array, dtype: type) -> Array:
     """(columns, respondents) to (columns, tiles, WIDTH)."""
-    padded = np.pad(columns.astype(dtype), ((0, 0), (0, -columns.shape[1] % WIDTH)))
+    padded: Array = np.pad(columns.astype(dtype), ((0, 0), (0, -columns.shape[1] % WIDTH)))
     return aligned(np.ascontiguousarray(padded).reshape(len(columns), -1, WIDTH))
+
+
+@inlined
+def residual(chain: Chain, tile: int, item: int) -> Lanes:
+    items, terms = chain.coefficients.shape
+    total = load(chain.tiles, (tile, item))
+    for term in range(terms):
+        total = total - chain.coefficients[item, term] * load(chain.tiles, (tile, items + term))
+    return total
 
 
 def residual_chunks(chain: Chain) -> Iterator[tuple[slice, Array]]:

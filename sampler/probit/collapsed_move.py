@@ -12,6 +12,7 @@ import numpy as np
 from sampler.jit import kernel, vector_kernel
 from sampler.probit.likelihood import fit_and_score, log_likelihood
 from sampler.probit.regression import RowPrior, dot, multiply
+from sampler.probit.sketch import add_rough_score
 from sampler.protocol import Array
 
 
@@ -19,6 +20,7 @@ class Target(NamedTuple):
     """The posterior of one item's position, given its scale and all the other items."""
 
     tiles: Array
+    sketch: Array  # empty if it is not to be used
     signs: Array
     coefficients: Array
     prior: RowPrior
@@ -104,15 +106,18 @@ def move_position(
     momentum = np.empty(len(position))
     for index in range(len(momentum)):
         momentum[index] = generator.standard_normal()
-    tiles, signs, coefficients, prior, scale = target
+    tiles, sketch, signs, coefficients, prior, scale = target
     log_ratio = dot(momentum, momentum) / 2
     for step in range(steps + 1):
         # Only the ends enter the accept test. Between them any deterministic force will do.
         is_end = step == 0 or step == steps
-        fit = fits[min(step, 1)][: len(tiles) if is_end else 0]
+        fit = fits[min(step, 1)]
         log_prior = _log_prior(prior, scale, proposal, gradient)
-        score = fit_and_score(tiles, signs, _tile_weights(coefficients, proposal), fit)
-        _add_score(coefficients, score, gradient)
+        if is_end or len(sketch) == 0:
+            score = fit_and_score(tiles, signs, _tile_weights(coefficients, proposal), fit)
+            _add_score(coefficients, score, gradient)
+        else:
+            add_rough_score(tiles, sketch, signs, proposal, gradient)
         if is_end:
             log_ratio += (1 if step else -1) * (log_prior + log_likelihood(signs, fit))
         _kick(momentum, (1 if is_end else 2) * math.tan(angle / 2), root, units, gradient)

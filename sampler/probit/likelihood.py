@@ -27,7 +27,7 @@ from sampler.protocol import Array
 # Φ(FAR) is 1 in float32. Below −FAR, probabilities are handled by their logarithms.
 FAR = np.float32(8)
 PREDICTOR, PROBABILITY = range(2)
-_PREFETCHED_COLUMNS = 128
+PREFETCHED_COLUMNS = 128
 
 
 @inlined
@@ -47,12 +47,9 @@ def _probability(margin: Lanes) -> tuple[Lanes, Lanes]:
 
 @kernel
 def fit_and_score(tiles: Array, signs: Array, weights: Array, fit: Array) -> Array:
-    """The log-likelihood's gradient. Fills `fit`, (tiles, 2, WIDTH), with predictors and Φ(t).
-
-    With an empty `fit` the gradient is a quicker approximation.
-    """
+    """The log-likelihood's gradient. Fills `fit`, (tiles, 2, WIDTH), with predictors and Φ(t)."""
     sums = np.zeros((len(weights), FOLDED_WIDTH), np.float32)
-    lead, score = _PREFETCHED_COLUMNS // len(weights), filled(0)
+    lead, score = PREFETCHED_COLUMNS // len(weights), filled(0)
     for tile in range(len(tiles)):
         # Summing the previous tile's scores in the same loop keeps the processor busier.
         predictor, previous = filled(0), max(tile - 1, 0)
@@ -61,12 +58,9 @@ def fit_and_score(tiles: Array, signs: Array, weights: Array, fit: Array) -> Arr
             add_products(sums, (column,), score, load(tiles, (previous, column)))
             prefetch(tiles, (tile + lead, column))
         sign = load(signs, (tile,))
-        if len(fit):
-            probability, slope = _probability(_margin(sign, predictor))
-            store(fit, (tile, PREDICTOR), predictor)
-            store(fit, (tile, PROBABILITY), probability)
-        else:
-            slope = normal.rough_inverse_mills(sign * predictor)
+        probability, slope = _probability(_margin(sign, predictor))
+        store(fit, (tile, PREDICTOR), predictor)
+        store(fit, (tile, PROBABILITY), probability)
         score = sign * slope
     gradient = np.zeros(len(weights))
     for column in range(len(weights)):

@@ -13,7 +13,7 @@ import numpy as np
 from sampler import normal
 from sampler.jit import inlined, kernel
 from sampler.lanes import Lanes, filled, highest, load, store, where
-from sampler.probit.chain import Chain, Model
+from sampler.probit.chain import Chain, Model, residual
 from sampler.probit.noise import random_integers
 from sampler.probit.regression import RowPrior, dot, read_row, row_prior, write_row
 from sampler.probit.scale_move import move_scale
@@ -30,17 +30,6 @@ def _keep_sign(sign: Lanes, latent: Lanes) -> Lanes:
 
 
 @inlined
-def _residual(chain: Chain, tile: int, item: int) -> Lanes:
-    items, terms = chain.coefficients.shape
-    residual = load(chain.tiles, (tile, item))
-    for term in range(terms):
-        residual = residual - chain.coefficients[item, term] * load(
-            chain.tiles, (tile, items + term)
-        )
-    return residual
-
-
-@inlined
 def _slide(generator: np.random.Generator, signs: Array, chain: Chain, leader: int) -> None:
     """Move one item's residuals, with the other items' following their regression on it."""
     tiles, items = chain.tiles, len(signs)
@@ -51,7 +40,7 @@ def _slide(generator: np.random.Generator, signs: Array, chain: Chain, leader: i
         inverse[item] = -1 / direction[item]
     integers = random_integers(generator, len(tiles))
     for tile in range(len(tiles)):
-        here = _residual(chain, tile, leader) * (1 / deviation)
+        here = residual(chain, tile, leader) * (1 / deviation)
         uniform = (abs(load(integers, (tile,))) + 0.5) * 2.0**-31
         radius = math.sqrt(abs(here * here - 2 * normal.log(uniform)))
         low, high = -radius - here, radius - here
@@ -124,7 +113,7 @@ def _shear_item(
     for tile in range(len(tiles)):
         latent = load(tiles, (tile, item)) * (scale / old_scale)
         store(tiles, (tile, item), _keep_sign(load(signs, (tile,)), latent))
-        store(columns, (tile, item), _residual(chain, tile, item))
+        store(columns, (tile, item), residual(chain, tile, item))
 
 
 @kernel
@@ -136,6 +125,6 @@ def reflect(generator: np.random.Generator, model: Model, chain: Chain, times: i
             _slide(generator, model.signs, chain, item)
         for tile in range(len(columns)):
             for item in range(items):
-                store(columns, (tile, item), _residual(chain, tile, item))
+                store(columns, (tile, item), residual(chain, tile, item))
         for item in range(items):
             _shear_item(generator, model, chain, columns, item)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sampler.lanes import WIDTH, aligned
+from sampler.lanes import aligned
 from sampler.probit import tuning
 from sampler.probit.chain import Chain, Model, build_model
 from sampler.probit.coefficient_move import move_coefficients
@@ -12,7 +12,7 @@ from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
 from sampler.probit.reflection_moves import reflect
 from sampler.probit.start import dispersed_chain
-from sampler.probit.sweep import sweep
+from sampler.probit.sweep import Scratch, sweep
 from sampler.protocol import ChainState, Draws, SamplingError
 
 _LOST = "The chain left the range of floating-point numbers. Use a less extreme prior."
@@ -49,20 +49,31 @@ class ProbitSampler:
     def advance(self, state: ChainState, generator: np.random.Generator, sweeps: int) -> Draws:
         state["tiles"] = aligned(state["tiles"])
         chain = Chain(*(state[name] for name in Chain._fields))
-        before, after = aligned(np.empty((2, len(chain.tiles), 2, WIDTH), np.float32))
+        scratch = Scratch.for_chain(chain)
         draws = left = np.empty((sweeps, self.parameter_count), self.dtype)
         while len(left):
             into_round = int(state["sweeps"]) % tuning.ROUND
             if into_round == 0:
                 tuning.begin_round(state, self._model, chain)
-            count = min(len(left), tuning.ROUND - into_round)
-            if reflections := int(state["reflections"]):
-                move_coefficients(generator, self._model, chain)
-                reflect(generator, self._model, chain, reflections)
-                count = 1
-            sweep(generator, self._model, chain, tuning.pace(state), (before, after), left[:count])
+            count = self._sweep(state, generator, chain, scratch, left[: tuning.ROUND - into_round])
             if not np.isfinite(left[:count]).all():
                 raise SamplingError(_LOST)
             state["sweeps"] = np.array(state["sweeps"] + count)
             left = left[count:]
         return draws
+
+    def _sweep(
+        self,
+        state: ChainState,
+        generator: np.random.Generator,
+        chain: Chain,
+        scratch: Scratch,
+        draws: Draws,
+    ) -> int:
+        """Fill the first of `draws`, or more of them, and say how many."""
+        if reflections := int(state["reflections"]):
+            move_coefficients(generator, self._model, chain)
+            reflect(generator, self._model, chain, reflections)
+            scratch, draws = scratch.without_sketch(), draws[:1]
+        sweep(generator, self._model, chain, tuning.pace(state), scratch, draws)
+        return len(draws)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.jit import inlined, kernel
+from sampler.lanes import WIDTH, aligned
 from sampler.probit.chain import Chain, Model
 from sampler.probit.collapsed_move import Target, move_position
 from sampler.probit.latent_move import move_latents
 from sampler.probit.regression import read_row, row_prior, write_row
 from sampler.probit.scale_move import move_scale
+from sampler.probit.sketch import sketch_item
 from sampler.protocol import Array
 
 _ACCEPTANCE = 0.86
@@ -21,6 +23,23 @@ class Pace(NamedTuple):
     turn: float  # the trajectory's angle: π/2 gives an independent position, π its mirror image
     noise: float  # in the latents' quantiles
     learning_rate: float  # of the step sizes; 0 after warm-up
+
+
+class Scratch(NamedTuple):
+    """Working memory, which carries nothing from one call to the next."""
+
+    fits: tuple[Array, Array]  # before and after an item's move
+    sketch: Array
+
+    @classmethod
+    def for_chain(cls, chain: Chain) -> "Scratch":
+        tiles, items = len(chain.tiles), len(chain.coefficients)
+        before, after = aligned(np.empty((2, tiles, 2, WIDTH), np.float32))
+        return cls((before, after), aligned(np.empty((tiles, items, WIDTH // 2), np.int32)))
+
+    def without_sketch(self) -> "Scratch":
+        """For a nearly singular Σ, where 16 bits cannot tell the residuals apart."""
+        return self._replace(sketch=self.sketch[:0])
 
 
 @inlined
@@ -48,11 +67,12 @@ def _move_item(
     chain: Chain,
     item: int,
     pace: Pace,
-    fits: tuple[Array, Array],
+    scratch: Scratch,
 ) -> None:
+    fits, sketch = scratch
     signs, prior = model.signs[item], row_prior(model, chain.coefficients, item)
     old, old_scale = read_row(chain, item)
-    target = Target(chain.tiles, signs, chain.coefficients, prior, old_scale)
+    target = Target(chain.tiles, sketch, signs, chain.coefficients, prior, old_scale)
     metric = chain.metric[item], _units(chain, item)
     steps, angle = _trajectory(generator, chain.step_size[item], pace)
     position, acceptance = move_position(generator, target, old, metric, steps, angle, fits)
@@ -61,6 +81,7 @@ def _move_item(
     scale = move_scale(generator, prior, position, old_scale)
     move_latents(generator, chain.tiles, item, signs, fits, (old_scale, scale), pace.noise)
     write_row(chain, item, old, position, scale)
+    sketch_item(chain, item, sketch)
     step_size = chain.step_size[item] * math.exp(pace.learning_rate * (acceptance - _ACCEPTANCE))
     chain.step_size[item] = min(step_size, pace.turn)
 
@@ -90,11 +111,13 @@ def sweep(
     model: Model,
     chain: Chain,
     pace: Pace,
-    fits: tuple[Array, Array],
+    scratch: Scratch,
     draws: Array,
 ) -> None:
-    """Make one sweep for each row of `draws`. `fits` is room for two (tiles, 2, WIDTH) arrays."""
+    """Make one sweep for each row of `draws`."""
+    for item in range(len(chain.coefficients)):
+        sketch_item(chain, item, scratch.sketch)
     for index in range(len(draws)):
         for item in range(len(chain.coefficients)):
-            _move_item(generator, model, chain, item, pace, fits)
+            _move_item(generator, model, chain, item, pace, scratch)
         _record(chain, model.to_user_units, draws[index])

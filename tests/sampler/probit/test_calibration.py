@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sampler.lanes import WIDTH
 from sampler.probit import collapsed_move, latent_move, reflection_moves, sweep
 from sampler.probit.chain import Chain, build_model, tiled
 from sampler.probit.coefficient_move import move_coefficients
@@ -76,9 +75,10 @@ def worst_drift(move, replicates):
 
 
 def sweeps(generator, model, chain, kernel=sweep.sweep):
-    fits = tuple(np.empty((2, 1, 2, WIDTH), np.float32))
     draws = np.empty((8, ITEMS * TERMS + 3), np.float32)
-    kernel(generator, model, chain, sweep.Pace(2.4, 0.15, 0.0), fits, draws)
+    kernel(
+        generator, model, chain, sweep.Pace(2.4, 0.15, 0.0), sweep.Scratch.for_chain(chain), draws
+    )
 
 
 def reflections(generator, model, chain):

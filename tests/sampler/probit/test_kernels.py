@@ -6,6 +6,10 @@ from scipy.special import log_ndtr
 from sampler.lanes import WIDTH
 from sampler.probit.latent_move import move_latents
 from sampler.probit.likelihood import fit_and_score, log_likelihood
+from sampler.probit.sketch import add_rough_score, sketch_item
+from sampler.probit.start import dispersed_chain
+from sampler.probit.sweep import Scratch
+from tests.support.probit_chains import posterior_of
 
 
 def fitted(tiles, signs, *weights):
@@ -26,6 +30,21 @@ def test_likelihood_and_gradient_match_scipy_into_the_far_tails(size):
     scores = signs * np.exp(stats.norm.logpdf(margins) - log_ndtr(margins))
     assert found == pytest.approx(log_ndtr(margins)[signs != 0].sum(), rel=1e-6)
     assert gradient == pytest.approx(np.einsum("tcw,tw->c", tiles, scores), rel=1e-4, abs=1e-3)
+
+
+def test_the_sketch_gives_nearly_the_exact_gradient():
+    generator = np.random.default_rng(0)
+    tiles = generator.standard_normal((50, 5, WIDTH), np.float32)
+    signs = generator.integers(-1, 2, (50, WIDTH), np.int8)
+    chain = dispersed_chain(generator, posterior_of([[1, 0, 1]], [1]))
+    chain = chain._replace(tiles=tiles, coefficients=np.zeros((3, 2)))
+    sketch = Scratch.for_chain(chain).sketch
+    for item in range(3):
+        sketch_item(chain, item, sketch)
+    position, gradient = np.array([0.5, 0, -0.3, 1, 0.2]), np.zeros(5)
+    add_rough_score(tiles, sketch, signs, position, gradient)
+    # The gradient's own noise is about the root of the number of answers.
+    assert gradient == pytest.approx(fitted(tiles, signs, *position)[1], abs=0.02 * 1000**0.5)
 
 
 def test_a_likelihood_ratio_over_a_million_respondents_is_precise():
