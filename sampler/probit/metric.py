@@ -5,10 +5,11 @@ import numpy as np
 from sampler.lanes import WIDTH
 from sampler.probit.chain import Chain, Model, residual_chunks
 from sampler.probit.likelihood import to_root_curvature
+from sampler.probit.separation_move import Separation
 from sampler.protocol import Array
 
 
-def measure_curvature(model: Model, chain: Chain) -> Array:
+def measure_curvature(model: Model, chain: Chain, separations: list[Separation]) -> Array:
     """(items, items + terms, items + terms): minus the Hessian of each item's log-posterior."""
     items, terms = chain.coefficients.shape
     scales = np.diag(chain.precision)[:, None] ** -0.5
@@ -17,6 +18,9 @@ def measure_curvature(model: Model, chain: Chain) -> Array:
     curvature = np.zeros(chain.metric.shape)
     curvature[:, :items, :items] = model.scale
     curvature[:, items:, items:] = model.beta_precision * scales[:, None] ** 2
+    # These directions have a move of their own. Left soft, they would send trajectories into walls.
+    for item, direction, squares in separations:
+        curvature[item, items:, items:] += 0.25 * squares * np.outer(direction, direction)
     for tiles, columns in residual_chunks(chain):
         for item, weights in enumerate((positions @ columns).astype(np.float32)):
             to_root_curvature(weights.reshape(-1, WIDTH), model.signs[item, tiles])

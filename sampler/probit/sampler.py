@@ -11,10 +11,12 @@ from sampler.probit.coefficient_move import move_coefficients
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
 from sampler.probit.reflection_moves import reflect
+from sampler.probit.separation_move import Separation, find_separations, move_separation
 from sampler.probit.start import dispersed_chain
 from sampler.probit.sweep import Scratch, sweep
 from sampler.protocol import ChainState, Draws, SamplingError
 
+_SEPARATION_INTERVAL = 4  # sweeps
 _LOST = "The chain left the range of floating-point numbers. Use a less extreme prior."
 
 
@@ -42,6 +44,10 @@ class ProbitSampler:
     def _model(self) -> Model:
         return build_model(self._posterior)
 
+    @cached_property
+    def _separations(self) -> list[Separation]:
+        return find_separations(self._posterior)
+
     def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
         counts = {"warmup": np.array(warmup), "sweeps": np.array(0), "reflections": np.array(0)}
         return dispersed_chain(generator, self._posterior)._asdict() | counts
@@ -54,7 +60,7 @@ class ProbitSampler:
         while len(left):
             into_round = int(state["sweeps"]) % tuning.ROUND
             if into_round == 0:
-                tuning.begin_round(state, self._model, chain)
+                tuning.begin_round(state, self._model, chain, self._separations)
             count = self._sweep(state, generator, chain, scratch, left[: tuning.ROUND - into_round])
             if not np.isfinite(left[:count]).all():
                 raise SamplingError(_LOST)
@@ -71,6 +77,11 @@ class ProbitSampler:
         draws: Draws,
     ) -> int:
         """Fill the first of `draws`, or more of them, and say how many."""
+        if self._separations:
+            since = int(state["sweeps"]) % _SEPARATION_INTERVAL
+            for separation in self._separations if since == 0 else ():
+                move_separation(generator, self._model, chain, separation)
+            draws = draws[: _SEPARATION_INTERVAL - since]
         if reflections := int(state["reflections"]):
             move_coefficients(generator, self._model, chain)
             reflect(generator, self._model, chain, reflections)

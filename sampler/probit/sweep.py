@@ -16,6 +16,7 @@ from sampler.probit.sketch import sketch_item
 from sampler.protocol import Array
 
 _ACCEPTANCE = 0.86
+_SMALL_STEP = 0.3
 _MOST_STEPS = 12
 
 
@@ -61,6 +62,14 @@ def _trajectory(generator: np.random.Generator, step_size: float, pace: Pace) ->
 
 
 @inlined
+def _adapted(step_size: float, acceptance: float, pace: Pace) -> float:
+    # An outlying covariate puts a wall in the posterior. Rejecting the trajectories that hit it
+    # costs less than the tiny steps that could climb it, so small steps are held to a lower aim.
+    aim = _ACCEPTANCE * min(1.0, max(0.4, step_size / _SMALL_STEP))
+    return min(step_size * math.exp(pace.learning_rate * (acceptance - aim)), pace.turn)
+
+
+@inlined
 def _move_item(
     generator: np.random.Generator,
     model: Model,
@@ -82,8 +91,7 @@ def _move_item(
     move_latents(generator, chain.tiles, item, signs, fits, (old_scale, scale), pace.noise)
     write_row(chain, item, old, position, scale)
     sketch_item(chain, item, sketch)
-    step_size = chain.step_size[item] * math.exp(pace.learning_rate * (acceptance - _ACCEPTANCE))
-    chain.step_size[item] = min(step_size, pace.turn)
+    chain.step_size[item] = _adapted(chain.step_size[item], acceptance, pace)
 
 
 @inlined

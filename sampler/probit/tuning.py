@@ -4,6 +4,7 @@ import numpy as np
 
 from sampler.probit.chain import Chain, Model
 from sampler.probit.metric import measure_curvature, set_metric
+from sampler.probit.separation_move import Separation
 from sampler.probit.sweep import Pace
 from sampler.protocol import ChainState
 
@@ -27,7 +28,9 @@ def pace(state: ChainState) -> Pace:
     return _STEADY._replace(learning_rate=0.3 if start < 0.6 * warmup else 0.1)
 
 
-def begin_round(state: ChainState, model: Model, chain: Chain) -> None:
+def begin_round(
+    state: ChainState, model: Model, chain: Chain, separations: list[Separation]
+) -> None:
     # Both matrices are updated row by row, and must not drift apart.
     inverse = np.linalg.inv(chain.precision)
     chain.covariance[:] = (inverse + inverse.T) / 2
@@ -35,7 +38,7 @@ def begin_round(state: ChainState, model: Model, chain: Chain) -> None:
     floor = state["reflections"] if done > warmup else 0
     state["reflections"] = np.array(max(floor, _reflections_needed(model, chain)))
     if done == 0 or done < warmup:
-        curvature = measure_curvature(model, chain)
+        curvature = measure_curvature(model, chain, separations)
         if done > warmup / 4:
             # A running mean that forgets the approach.
             weight = ROUND / (ROUND + done - warmup / 4)
@@ -52,13 +55,13 @@ def _reflections_needed(model: Model, chain: Chain) -> int:
     A chain may meet a nearly singular Σ late, so the count may rise after warm-up. It is bounded
     and never falls, so it changes only a few times and the chain's limit is the posterior.
     """
-    cells = model.respondents * len(model.signs)
+    respondents, items, columns = model.respondents, len(model.signs), chain.tiles.shape[1]
     # The ratio of each latent's deviation to its deviation given the others.
     tightness = np.sqrt(np.diag(chain.covariance) * np.diag(chain.precision))
     typical = np.median(tightness)
     # A shear's step shrinks as 1/respondents, faster than that of the collapsed move.
-    useful = 20 * typical**2 / model.respondents if typical > _TIGHT else 0
-    affordable = _MOST_REFLECTION_WORK / (cells * chain.tiles.shape[1])
-    almost_free = min(8, 500 // cells)
-    wanted = min(useful, typical, affordable, _MOST_REFLECTIONS)
-    return int(max(wanted, almost_free, tightness.max() > _TIGHT))
+    useful = typical * min(1, 500 / respondents) if typical > _TIGHT else 0
+    affordable = _MOST_REFLECTION_WORK / (respondents * items * columns)
+    # With few respondents Σ is mostly its prior, which is often nearly singular.
+    needs_one = tightness.max() > 2 * _TIGHT or respondents < 2 * columns
+    return int(max(needs_one, min(useful, affordable, _MOST_REFLECTIONS)))

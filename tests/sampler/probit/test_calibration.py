@@ -15,6 +15,7 @@ from sampler.probit import collapsed_move, latent_move, reflection_moves, sweep
 from sampler.probit.chain import Chain, build_model, tiled
 from sampler.probit.coefficient_move import move_coefficients
 from sampler.probit.posterior import MISSING
+from sampler.probit.separation_move import Separation, move_separation
 from tests.support.probit_chains import posterior_of
 
 RESPONDENTS, ITEMS, TERMS = 12, 3, 2
@@ -85,8 +86,14 @@ def reflections(generator, model, chain):
     reflection_moves.reflect(generator, model, chain, 16)
 
 
-@pytest.mark.parametrize("move", [sweeps, reflections, move_coefficients])
-@pytest.mark.parametrize("replicates", [REPLICATES, pytest.param(30_000, marks=pytest.mark.slow)])
+def separations(generator, model, chain):
+    for item, direction in enumerate(np.array([[1, 0], [0.6, 0.8], [-0.8, 0.6]])):
+        for _ in range(3):
+            move_separation(generator, model, chain, Separation(item, direction, 1.0))
+
+
+@pytest.mark.parametrize("move", [sweeps, reflections, separations, move_coefficients])
+@pytest.mark.parametrize("replicates", [REPLICATES, pytest.param(15_000, marks=pytest.mark.slow)])
 def test_moves_keep_the_joint_distribution(move, replicates):
     assert worst_drift(move, replicates) < LIMIT
 

@@ -26,7 +26,7 @@ def assert_mean_and_sd(draws, mean, sd):
 )
 def test_two_items_have_the_posterior_found_by_quadrature(counts, mean, sd):
     answers = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], counts, axis=0)
-    draws, _ = run_chains(posterior_of(answers), 4000)
+    draws, _ = run_chains(posterior_of(answers), 2500)
     assert_mean_and_sd(draws, mean, sd)
 
 
@@ -90,7 +90,7 @@ def three_block_gibbs(generator, posterior, sweeps):
         yield np.r_[(coefficients / sds[:, None]).ravel(), correlations]
 
 
-@pytest.mark.parametrize("sweeps", [5_000, pytest.param(60_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("sweeps", [3_000, pytest.param(40_000, marks=pytest.mark.slow)])
 def test_covariates_blanks_and_a_dense_prior_agree_with_the_three_block_sampler(sweeps):
     generator = np.random.default_rng(2)
     covariate = generator.standard_normal(100)

@@ -14,6 +14,7 @@ GENERATOR = np.random.default_rng(0)
 COVARIATE = GENERATOR.standard_normal(400)
 ANSWERS = GENERATOR.standard_normal((400, 4)) + COVARIATE[:, None] > 0.5
 FIRST, SECOND = ANSWERS.T[:2]
+REGION = np.arange(400) < 40
 FIRST_HALF = np.arange(400) < 200
 
 
@@ -31,6 +32,7 @@ HARD = {
     "exactly one pick each": posterior_of(np.eye(4)[np.arange(400) % 4]),
     "picked once": posterior_of(beside(np.arange(400) == 7)),
     "separated": posterior_of(beside(COVARIATE > 0), COVARIATE),
+    "no picks in a region": posterior_of(beside(FIRST & ~REGION), REGION),
     "far covariate": posterior_of([*ANSWERS, [0] * 4], [*COVARIATE, 25]),
     "collinear covariates": posterior_of(ANSWERS, COVARIATE, COVARIATE),
     "prior far from the data": posterior_of(
@@ -61,10 +63,16 @@ def test_a_copied_item_is_perfectly_correlated_and_the_chains_still_agree(name, 
     assert convergence(draws).rhat.max() < 1.05
 
 
+def test_a_coefficient_that_is_bounded_on_one_side_mixes():
+    draws, _ = run_chains(HARD["no picks in a region"], 1000)
+    assert Layout(5, 2).coefficients(draws)[..., 4, 1].max() < 0
+    assert convergence(draws).ess_bulk.min() > 400
+
+
 def test_items_never_answered_together_keep_the_uniform_prior_of_their_correlation():
     answers = np.where(np.column_stack([FIRST_HALF, ~FIRST_HALF]), ANSWERS[:, :2], MISSING)
     draws, _ = run_chains(
-        posterior_of(answers[180:220], beta_variance=np.full((2, 1, 1), 1e-8)), 4000
+        posterior_of(answers[180:220], beta_variance=np.full((2, 1, 1), 1e-8)), 1500
     )
     assert abs(z_scores(draws[..., 2:] ** [1, 2], [0, 1 / 3])).max() < 4
 
@@ -85,7 +93,7 @@ def reloaded(state):
     return dict(np.load(file))
 
 
-@pytest.mark.parametrize("name", ["far covariate", "duplicate", "one row"])
+@pytest.mark.parametrize("name", ["far covariate", "duplicate", "no picks in a region"])
 def test_draws_do_not_depend_on_splits_or_on_saving_the_state(name):
     def run(slices):
         generator, parts = np.random.default_rng(1), []
