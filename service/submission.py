@@ -30,12 +30,13 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
     with contextlib.ExitStack() as stack:
         dataset: str | NewDataset
         if request.dataset is not None:
-            dataset, notes = datasets.get(backend.database, owner, request.dataset).id, []
+            stored = datasets.get(backend.database, owner, request.dataset)
+            dataset, notes = stored.id, stored.notes
             frame = load_frame(backend.database, request.dataset)
         elif request.data is not None:
             inline = read_inline(request.data, backend.settings)
             dataset = stack.enter_context(storable(inline))
-            frame, notes = inline.frame, inline.notes
+            frame, notes = inline.frame, dataset.notes
         else:
             raise InputError("Give the table as `data`, or an uploaded one's id as `dataset`.")
         problem = KINDS[request.model.kind].prepare(request.model, frame, backend.settings)
@@ -45,7 +46,7 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
             kind=request.model.kind,
             model=problem.spec.model_dump(mode="json"),
             sampling=request.sampling.filled_in(problem).model_dump(),
-            input_notes=[note.model_dump() for note in notes + problem.notes],
+            input_notes=notes + [note.model_dump() for note in problem.notes],
             version=VERSION,
             idempotency_key=key,
             request_digest=_digest(request) if key else None,

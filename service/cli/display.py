@@ -64,9 +64,9 @@ def _cell(table: str, column: str, value: str | float | None) -> str:
     return f"{value:#.5g}" if table == "summary" and column != "rhat" else f"{value:.3f}"
 
 
-def print_job(job: dict[str, Any], dataset_notes: list[dict[str, str]], out: Path | None) -> None:
+def print_job(job: dict[str, Any], out: Path | None) -> None:
     console = Console(soft_wrap=True)
-    for note in dataset_notes + job["notes"]:
+    for note in job["notes"]:
         console.print(Text.assemble(("Note: ", "yellow"), printable(note["message"])))
     progress, sampling = job["progress"], job["sampling"]
     facts = [job["error"] or f"{sampling['chains']} chains of {progress['draws']:,} draws"]

@@ -37,7 +37,7 @@ def fit_file(
                 print_table(name, client.get(f"/v1/jobs/{job['id']}/{name}").json())
             if out:
                 _save(client, job, out)
-        print_job(job, dataset["notes"], out)
+        print_job(job, out)
     return bool(job["status"] == "succeeded")
 
 

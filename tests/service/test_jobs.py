@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.support.programs import eventually
-from tests.support.requests import SCOTCH, endless_job, line_job, small_probit_job
+from tests.support.requests import LINE, SCOTCH, endless_job, line_job, small_probit_job
 from tests.support.server import ok, refusal
 
 
@@ -179,3 +179,13 @@ def test_the_examples_in_the_docs_run(api):
     assert api.upload(
         operations["/v1/datasets"]["post"]["requestBody"]["content"]["text/csv"]["example"]
     )
+
+
+def test_a_job_tells_of_the_rows_that_its_dataset_left_out(api):
+    dataset = ok(api.post("/v1/datasets", content=LINE.read_bytes() + b"Total,999\n"))
+    request = {"dataset": dataset["id"], "model": {"kind": "regression", "formula": "y ~ x"}}
+    assert [note["code"] for note in api.fit(request)["notes"]] == ["footer_rows"]
+
+
+def test_blank_filters_list_every_job(api, line):
+    assert api.read("/v1/jobs?status=&name=&limit=") == api.read("/v1/jobs") != []
