@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from analysis.errors import InputError, LimitError
+from analysis.errors import InputError, LimitError, listed
 from analysis.registry import KINDS
 from store.errors import UNAVAILABLE, ConflictError, NotFoundError, QueueFullError
 
@@ -22,6 +22,12 @@ STATUSES: dict[type[Exception], int] = {
     QueueFullError: 429,
 }
 _MOST_FAULTS = 5
+_UNION_MEMBERS = {*KINDS, "float", "str", "constrained-str", "columns", "joined", "long"}
+_ROUTER_DETAILS = {
+    "Not Found": "There is nothing at this address. /docs lists the routes, and "
+    "GET /v1/jobs/{id}/tables a job's tables.",
+    "Method Not Allowed": "This address does not take this method. /docs lists those it takes.",
+}
 
 
 class ProblemDetails(BaseModel):
@@ -40,27 +46,43 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def describe(faults: Sequence[Mapping[str, Any]]) -> str:
     """Pydantic's findings, in the words of the request."""
-    return " ".join(dict.fromkeys(map(_describe_fault, faults[:_MOST_FAULTS])))
+    first = faults[:_MOST_FAULTS]
+    # A value with the type of one member of a union need not be told of the others.
+    inner = [_path(fault) for fault in first if not fault["type"].endswith("_type")]
+    outer = {path[:depth] for path in inner for depth in range(len(path) + 1)}
+    telling = [
+        each for each in first if not (each["type"].endswith("_type") and _path(each) in outer)
+    ]
+    return " ".join(dict.fromkeys(map(_describe_fault, telling)))
+
+
+def _path(fault: Mapping[str, Any]) -> tuple[str, ...]:
+    """Pydantic also lists where the value came from, and which member of a union it tried."""
+    source, *steps = map(str, fault["loc"])
+    return tuple(step for step in steps if step not in _UNION_MEMBERS and "[" not in step) or (
+        source,
+    )
 
 
 def _describe_fault(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "json_invalid":
         return f"The body is not JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}."
-    steps = [str(step) for step in fault["loc"]]
-    # Pydantic also lists where the value came from, and which member of a union it tried.
-    path = [step for step in steps[1:] if step not in KINDS and "[" not in step] or steps[:1]
     message = str(fault["msg"]).removeprefix("Value error, ").rstrip(".")
     if fault["type"] == "extra_forbidden":
         message = "There is no such field"
+    elif fault["type"] in ("union_tag_not_found", "union_tag_invalid"):
+        message = f"Set `kind` to one of {listed(list(KINDS))}"
+        message += f" (got {fault['ctx']['tag']!r:.80})" if "tag" in fault["ctx"] else ""
     elif isinstance(value := fault.get("input"), str | int | float):
         message += f" (got {value!r:.80})"
-    return f"`{'.'.join(path)}`: {message}."
+    return f"`{'.'.join(_path(fault))}`: {message}."
 
 
 def refusal(error: Exception) -> Response | None:
     """The answer to an error that is no fault of the program."""
     if isinstance(error, HTTPException):
-        return problem(error.status_code, error.detail, error.headers)
+        detail = _ROUTER_DETAILS.get(error.detail, error.detail)
+        return problem(error.status_code, detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(422, describe(error.errors()))
     if isinstance(error, UNAVAILABLE):

@@ -31,7 +31,10 @@ def read_workbook(path: Path, signature: bytes, options: ReadOptions, limits: Li
         outcome = _convert(path, target, options.sheet, limits, seconds=20 + size / MIB)
         sheet, sheets = outcome["sheet"], outcome["sheets"]
         if sheet is None:
-            raise InputError(f"There is no sheet {options.sheet!r}. Choose from {listed(sheets)}.")
+            raise InputError(
+                f"There is no sheet {options.sheet!r}. Choose from {listed(sheets)}, "
+                "by name or by a number from 1."
+            )
         check_size(0, outcome["width"], limits)
         limits.check("max_unpacked_bytes", target.stat().st_size, "Leave out the long texts.")
         others = [name for name in sheets if name != sheet]

@@ -58,7 +58,11 @@ def _read_spec(path: Path) -> dict[str, Any]:
 
 def _prior(text: str) -> Any:
     """A family is text. Objects, arrays and numbers are JSON."""
-    return text if text[:1].isalpha() else _parse(text, f"The prior {text!r}")
+    if text[:1].isalpha():
+        return text
+    if "value" in text and not text.startswith("{"):
+        raise CommandError(f"Write a log-density as JSON: {json.dumps({'log_density': text})}.")
+    return _parse(text, f"The prior {text!r}")
 
 
 def _parse(text: str | bytes, source: str) -> Any:

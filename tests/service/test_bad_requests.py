@@ -49,6 +49,27 @@ def test_a_bad_job_names_its_cause_and_leaves_nothing(api, request_body, causes)
     assert newest() == before
 
 
+@pytest.mark.parametrize(
+    ("request_body", "detail"),
+    [
+        ({"data": PICKS, "model": {}}, "`model`: Set `kind` to one of 'probit', 'regression'."),
+        (probit(items={"id": "a"}), "`model.items.column`: Field required."),
+        (
+            regression(priors={"x": {"dist": "flat", "min": 0}}),
+            "`model.priors.x.min`: There is no such field.",
+        ),
+    ],
+)
+def test_a_field_with_several_forms_is_refused_for_the_form_that_was_sent(
+    api, request_body, detail
+):
+    assert refusal(api.post("/v1/jobs", json=request_body), 422) == detail
+
+
+def test_a_misspelt_table_is_told_where_the_tables_are_listed(api, line):
+    assert "/tables" in refusal(api.get(f"/v1/jobs/{line['id']}/sumary"), 404)
+
+
 @pytest.mark.parametrize("body", [b"{", b"\xff\xfe\xfd", b"", b"[" * 100_000])
 def test_a_body_that_is_not_json_is_refused(api, body):
     assert "body" in refusal(api.post("/v1/jobs", content=body), 422)

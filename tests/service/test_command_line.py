@@ -61,3 +61,8 @@ def test_failures_are_one_plain_line(embedded):
 )
 def test_priors_are_split_outside_brackets(option, expected):
     assert job_request(None, "y ~ x", None, None, [option], None)["model"]["priors"] == expected
+
+
+def test_a_bare_log_density_is_shown_how_to_be_written():
+    with pytest.raises(CommandError, match=r'\{"log_density": "-abs\(value\)"\}'):
+        job_request(None, "y ~ x", None, None, ["x=-abs(value)"], None)
