@@ -116,9 +116,14 @@ class _Text:
         return bool(words - {"true", "false"}) and not any(map(decimal_marks, words))
 
     @cached_property
+    def _is_only_markers(self) -> bool:
+        """Nothing then shows that `NA` is a blank: in one row to predict, it may be a region."""
+        return not self._is_words and self.cells.null_count == 0 and bool(self._is_blank.all())
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether most cells that hold anything are numbers."""
-        if self._is_words:
+        if self._is_words or self._is_only_markers:
             return False
         is_number = self.readings.with_point | self.readings.with_comma
         is_other = ~is_number & ~self._is_blank
@@ -129,7 +134,7 @@ class _Text:
     def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
         if self.is_numeric:
             return self._numbers(decimal.given or self._decimal(decimal), findings)
-        if not self._is_words:
+        if not self._is_words and not self._is_only_markers:
             is_true, is_false = (_is_among(self._distinct, {word}) for word in ("true", "false"))
             if (is_true | is_false | self._is_blank).all():
                 blank = self._is_blank

@@ -117,7 +117,7 @@ def _is_description(row: Row, shape: _Shape) -> bool:
 
 
 def _search(rows: list[Row], shape: _Shape) -> int:
-    """Titles are narrower than the table, or else an empty row sets them apart."""
+    """Titles are narrower than the table, or else an empty row or a lone cell sets them apart."""
     wide = [at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if shape.is_wide(row)]
     exact = [at for at in wide if len(rows[at]) == shape.width]
     if exact and shape.is_labels(rows[exact[0]]):
@@ -140,7 +140,9 @@ def _search(rows: list[Row], shape: _Shape) -> int:
     labels = [at for at in wide if at < data and shape.is_labels(rows[at])]
     if not labels:
         return first
-    gap = max((at for at in range(labels[-1]) if not any(rows[at])), default=-1)
+    gap = max(
+        (at for at in range(labels[-1]) if not any(rows[at][1:]) and at not in wide), default=-1
+    )
     labels = [at for at in labels if at > gap]
     if len(labels) > 1 and shape.used <= 3:
         raise InputError(

@@ -58,16 +58,29 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _unwrapped(data: Any) -> Any:
-    """Exports often put the rows in a member, and pandas keys each column by its rows' labels."""
+    """Exports often put the rows in a member, and pandas has layouts of its own."""
     if not isinstance(data, dict) or not data:
         return data
     rows = data.get("data")
     if isinstance(rows, list) and rows and isinstance(rows[0], dict):
         return rows
+    if isinstance(rows, list) and _is_split(data):
+        require_unique(names := [str(name) for name in data["columns"]])
+        return [dict(zip(names, row, strict=True)) for row in rows]
     first = next(iter(data.values()))
     if all(isinstance(cells, dict) and cells.keys() == first.keys() for cells in data.values()):
+        if all(map(str.isdigit, data)) and "0" in data and "0" not in first:
+            return list(data.values())  # these are numbered rows, not columns
         return {name: [cells[label] for label in first] for name, cells in data.items()}
     return data
+
+
+def _is_split(data: dict[str, Any]) -> bool:
+    """Whether `columns` holds the names, and `data` an array for each row."""
+    names = data.get("columns")
+    return isinstance(names, list) and all(
+        isinstance(row, list) and len(row) == len(names) for row in data["data"]
+    )
 
 
 def _from_columns(data: dict[str, Any], limits: Limits) -> dict[str, Sequence[Any]]:

@@ -84,6 +84,8 @@ TEXT_FORMS = {
     "json records": lambda frame: json.dumps(records(frame)).encode(),
     "json columns": lambda frame: json.dumps(frame.to_dict("list")).encode("utf-16"),
     "json keyed by row": lambda frame: json.dumps(frame.to_dict()).encode(),
+    "json numbered rows": lambda frame: json.dumps(dict(enumerate(records(frame)))).encode(),
+    "json split": lambda frame: json.dumps(frame.to_dict("split")).encode(),
     "json lines": lambda frame: "\n".join(map(json.dumps, records(frame))).encode(),
     "parquet": lambda frame: frame.to_parquet(),
 }

@@ -154,3 +154,7 @@ def test_malformed_inline_data_is_refused(data, message):
 def test_malformed_json_is_refused(text):
     with pytest.raises(InputError, match=r"Duplicate|not valid JSON"):
         read(text)
+
+
+def test_a_marker_alone_in_a_batch_stays_text():
+    assert values(read_inline([{"region": "NA"}], Limits())) == ["NA"]

@@ -21,6 +21,7 @@ ROWS = "1,5\n2,7\n4,8\n"
         (f'"A title\non two lines"\na,b\n{ROWS}', ["title_rows"]),
         (f"# made by us\n# today\na,b\n{ROWS}", ["title_rows"]),
         (f"Source,Lab\nDate,today\n\na,b\n{ROWS}", ["title_rows"]),
+        (f"Survey, wave 2\nSource: us\na,b\n{ROWS}", ["title_rows"]),
         (f"Year,2024\na,b\n{ROWS}", ["title_rows"]),
         (f"a,b\n{ROWS}Total,20\n", ["footer_rows"]),
         (f"a,b\n{ROWS}\nSource: our lab\n", ["footer_rows"]),
