@@ -1,5 +1,6 @@
 """A frame's columns as numbers or as categories, on the rows that a formula keeps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell, listed
+from analysis.reading.markers import option_key
 from sampler.protocol import Array
 
 
@@ -64,6 +66,13 @@ def spell(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def lookalikes(levels: Sequence[str]) -> list[str]:
+    """The levels that differ from another only in case, spacing or a final full stop."""
+    keys = [option_key(level) for level in levels]
+    times = Counter(keys)
+    return [level for level, key in zip(levels, keys, strict=True) if times[key] > 1]
 
 
 def _plain(level: str) -> str:

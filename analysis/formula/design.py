@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell, listed
-from analysis.formula.columns import Columns
+from analysis.formula.columns import Columns, lookalikes
 from analysis.formula.factors import Categories, Factor, read_factor, read_response
 from analysis.formula.names import Aliases
 from analysis.formula.terms import Block, Term, expand, full_rank_blocks, split_sides
@@ -33,7 +34,7 @@ class Encoder:
 
     def apply(self, frame: pd.DataFrame) -> Array:
         if absent := [name for name in self.predictors if name not in frame.columns]:
-            raise InputError(f"The new rows lack the column {listed(absent)}. Add it to each row.")
+            raise InputError(f"The new rows lack {listed(absent)}. Add each as a column.")
         for name in self.predictors:
             if (blank := frame[name].isna().to_numpy()).any():
                 raise InputError(
@@ -94,6 +95,7 @@ def build_design(formula: str, frame: pd.DataFrame, limits: Limits, *, response:
     columns = Columns(frame, rows)
     outcome = read_response(left, aliases) if response else None
     factors = {key: read_factor(key, aliases, columns) for key in keys}
+    notes += _lookalike_notes(factors.values())
     encoder = _encoder(terms, factors, aliases.used(" ".join(keys)), limits)
     values = outcome.expression.values(columns) if outcome else None
     name = outcome.name if outcome else None
@@ -118,6 +120,16 @@ def _complete_rows(frame: pd.DataFrame, variables: list[str]) -> tuple[Array, li
         f"for a missing value in {listed(gapped)}."
     )
     return rows, [Note(code="missing_rows", message=message)] if gapped else []
+
+
+def _lookalike_notes(factors: Iterable[Factor]) -> Iterator[Note]:
+    for factor in factors:
+        if isinstance(factor, Categories) and (alike := lookalikes(factor.levels)):
+            yield Note(
+                code="similar_categories",
+                message=f"{listed(alike)} in column {factor.column!r} are separate categories. "
+                "If they mean the same, spell them the same.",
+            )
 
 
 def _encoder(

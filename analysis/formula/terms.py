@@ -83,7 +83,7 @@ def _check_products(root: "ASTNode | Token | None") -> None:
         counts = [sizes.get(id(child), 1) for child in node.args]
         match node.operator.symbol:
             case "**" | "^":
-                made = counts[0] ** _order(list(node.args)[1])
+                made = counts[0] ** _order(list(node.args)[1], counts[0])
             case "*" | ":":
                 made = counts[0] * counts[1]
             case _:
@@ -97,11 +97,12 @@ def _check_products(root: "ASTNode | Token | None") -> None:
             )
 
 
-def _order(exponent: object) -> int:
-    if str(exponent) not in map(str, range(1, MAX_ORDER + 1)):
+def _order(exponent: object, terms: int) -> int:
+    """A lone term has no interactions: `x**2` would be `x`, where a square was meant."""
+    if terms == 1 or str(exponent) not in map(str, range(1, MAX_ORDER + 1)):
         raise InputError(
-            f"Outside I(), ** gives the order of interactions, a whole number from 1 to "
-            f"{MAX_ORDER}. For a power, write it as in 'I(x**2)'."
+            f"Outside I(), ** gives the order of interactions among several terms, a whole number "
+            f"from 1 to {MAX_ORDER}. For a power, write it as in 'I(x**2)'."
         )
     return int(str(exponent))
 

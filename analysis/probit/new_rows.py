@@ -5,8 +5,9 @@ import pandas as pd
 
 from analysis.errors import InputError, cell
 from analysis.probit.answers import closest, suggestion
-from analysis.probit.picks import Picks, option_key
+from analysis.probit.picks import Picks
 from analysis.probit.spellings import ID_NAME, STRAY, spell
+from analysis.reading.markers import option_key
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 

@@ -13,8 +13,9 @@ from analysis.errors import InputError, cell, listed
 from analysis.limits import Limits
 from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
 from analysis.probit.spec import JoinedItems, LongItems
-from analysis.probit.spellings import as_text, plain
+from analysis.probit.spellings import as_text
 from analysis.problem import Note
+from analysis.reading.markers import option_key
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
@@ -29,11 +30,6 @@ class Picks(NamedTuple):
     option: Array  # positions in `names`
     names: list[str]
     respondent_count: int
-
-
-def option_key(text: str) -> str:
-    """What all spellings of one option share."""
-    return plain(text).rstrip(".")
 
 
 def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Array:

@@ -1,14 +1,13 @@
 """The ways people write yes and no, and what one column's cells come to."""
 
 import re
-import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell
-from analysis.reading.markers import BLANK_MARKERS, NO_WORDS, YES_WORDS
+from analysis.reading.markers import BLANK_MARKERS, NO_WORDS, YES_WORDS, plain
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
@@ -24,11 +23,6 @@ _ZERO_OR_ONE = re.compile(r"([01])([.,]0*)?")
 
 # A column with more different texts than this is free text, and is not worth spelling out.
 _MOST_SPELLINGS = 1000
-
-
-def plain(text: str) -> str:
-    """Text without the differences that people don't mean: case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def letters(text: str) -> str:

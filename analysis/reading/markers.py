@@ -1,4 +1,6 @@
-"""What programs and people write in a cell for yes, for no, and for no value."""
+"""What programs and people write in a cell for yes, for no, for no value, and for an option."""
+
+import unicodedata
 
 # `None` is not here: in a survey it is an answer.
 BLANK_MARKERS = frozenset(
@@ -14,3 +16,13 @@ NO_WORDS = frozenset(
     | {"not checked", "not selected", "not ticked"}
     | {"nein", "falsch", "nee", "nej", "non", "faux", "falso", "não"}
 )
+
+
+def plain(text: str) -> str:
+    """Text without the differences that people don't mean: case, spacing, Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def option_key(text: str) -> str:
+    """What all spellings of one option share."""
+    return plain(text).rstrip(".")

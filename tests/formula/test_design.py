@@ -74,7 +74,7 @@ def test_a_category_that_looks_like_a_number_is_found_alone_in_a_batch():
     ("new", "message"),
     [
         ({"x": [1, 2], "g": ["a", "zebra"]}, "column 'g', data row 2.*'zebra'"),
-        ({"x": [1]}, "lack the column 'g'"),
+        ({"x": [1]}, "lack 'g'"),
         ({"x": [1, np.nan], "g": ["a", "a"]}, "column 'x', data row 2"),
         ({"x": ["ten"], "g": ["a"]}, "column 'x', data row 1.*'ten'"),
     ],
@@ -167,6 +167,8 @@ def test_a_bad_cell_is_named_by_its_row_in_the_data(formula, value, message):
         "y ~ " + "(" * 500 + "x" + ")" * 500,
         "y ~ I(" + "-" * 5000 + "x)",
         "y ~ " + "x + " * 9000 + "x",
+        "y ~ x + x**2",
+        "y ~ log(x)^2",
         "y ~ x | g",
         "y ~ 2:x",
         "y + z ~ x",
@@ -203,3 +205,8 @@ def test_any_text_gives_a_finite_design_or_a_refusal(formulas):
         except (InputError, LimitError):
             continue
         assert np.isfinite(built.matrix).all()
+
+
+def test_categories_that_differ_only_in_spelling_get_a_note():
+    (note,) = design("y ~ g + h", FRAME.assign(g=["North", "north.", "South"] * 8)).notes
+    assert note.message.startswith("'North', 'north.' in column 'g' are separate")
