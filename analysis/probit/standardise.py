@@ -26,6 +26,8 @@ def standardise(covariates: Array, terms: list[str]) -> Standardised:
     for term, centre, scale in zip(terms, centres, scales, strict=True):
         _check_spread(term, centre, scale)
     design /= scales
+    # Other units differ in the last bits, which would send the same seed's chains elsewhere.
+    design.round(9, out=design)
 
     to_user_units, from_user_units = np.diag(1 / scales), np.diag(scales)
     to_user_units[:, 0] -= centres / scales

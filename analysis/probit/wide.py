@@ -20,9 +20,13 @@ def read_wide(
 ) -> Answers:
     """Read the named columns, or else every yes/no column that is not `taken`."""
     if items is None:
-        columns = _find_items(
-            [spell(name, frame[name]) for name in frame.columns if name not in taken]
-        )
+        free = [name for name in frame.columns if name not in taken]
+        if not free:
+            raise InputError(
+                "`covariates` and `count` use every column, which leaves no item. "
+                "Name only the covariates, as in 'age + region'."
+            )
+        columns = _find_items([spell(name, frame[name]) for name in free])
     else:
         require_distinct(items, "items")
         require_columns(frame, items, "items")
@@ -73,7 +77,7 @@ def _ticks_are_any_labels(columns: list[Spelled]) -> bool:
 def _looks_like_item(column: Spelled) -> bool:
     """Whether a column that holds other values too is still too much like an item to pass over."""
     answers = np.count_nonzero(column.codes >= 0)
-    if answers == 0 or (not column.has(1) and column.spellings(0) == {"f"}):  # F as in female
+    if answers == 0 or _is_initials(column):
         return False
     if ID_NAME.fullmatch(column.name) and column.cells.is_unique:
         return False
@@ -81,6 +85,14 @@ def _looks_like_item(column: Spelled) -> bool:
         return True
     strays = column.spellings(STRAY)
     if column.has(0) and column.has(1):
-        return len(strays) <= 2
+        return len(strays) <= 2 and strays != {"2", "3"}  # 0 to 3 is a count or a scale
     missing_codes = {"8", "9", "97", "98", "99", "999", "-1", "-9", "-99"}
     return len(strays) == 1 or strays - missing_codes == {"2"}
+
+
+def _is_initials(column: Spelled) -> bool:
+    """Whether its noes are F as in female, or N as in north."""
+    if column.has(1):
+        return False
+    noes = column.spellings(0)
+    return noes == {"f"} or (noes == {"n"} and column.spellings(STRAY) <= set("sewc"))

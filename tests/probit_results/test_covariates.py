@@ -109,6 +109,7 @@ def test_an_item_that_everybody_picked_reaches_everybody(shoppers):
         ({"include": ["tea"], "exclude": ["tea"]}, "both name 'tea'"),
         ({"include": ["tea,jam"], "size": 1}, "Raise `size`"),
         ({"exclude": ["tea,jam,coffee", "milk, whole"]}, "no item"),
+        ({"size": 40}, "Lower `size`"),
     ],
 )
 def test_reach_refuses_what_it_cannot_do(shoppers, options, message):

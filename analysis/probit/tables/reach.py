@@ -23,7 +23,12 @@ _EFFORT = Effort(draws=1024, points=16, anchor_points=2**13)
 
 
 class ReachOptions(IntervalOptions):
-    size: int = Field(3, ge=1, le=50, description="Items in a set; all of them if there are fewer")
+    size: int = Field(
+        3,
+        ge=1,
+        le=50,
+        description="Items in a set. By default 3, or all of them if there are fewer",
+    )
     top: int = Field(10, ge=1, le=200, description="How many of the best sets to show")
     include: list[str] = Field(
         [], description="Items that every set must have. Repeat it, or separate them by commas"
@@ -87,6 +92,11 @@ def _constraints(problem: ProbitProblem, options: ReachOptions) -> tuple[list[st
         )
     if not include and set(exclude) >= set(problem.items):
         raise InputError("`exclude` leaves no item to choose from. Exclude fewer.")
+    available = len(problem.all_items) - len(exclude)
+    if "size" in options.model_fields_set and options.size > available:
+        raise InputError(
+            f"`size` is {options.size}, but the items to choose from are {available}. Lower `size`."
+        )
     return include, exclude
 
 

@@ -116,6 +116,8 @@ def test_other_columns_are_left_out_with_a_note():
     others = {
         "id": range(200),
         "sex": ["F"] * 190 + ["M"] * 10,
+        "region": ["N", "S"] * 100,
+        "children": [0, 1, 2, 3] * 50,
         "stars": [1, 2, 3, 4, 5] * 40,
         "wave": "spring",
         "remark": ["no", "fine", "too long", "thanks"] + [None] * 196,
@@ -207,6 +209,7 @@ def test_rows_of_picks_keep_each_respondents_covariates():
         ({"a": [1, 0]}, {"items": ["a", "a"]}, "more than once"),
         ({"a": [1, 0]}, {"items": ["a"], "covariates": "a"}, "one role"),
         ({"a": [1, 0], "b": [None, None]}, {"items": ["a", "b"]}, "Nobody in the fit answered 'b'"),
+        ({"a": [1, 0]}, {"covariates": "."}, "leaves no item"),
         ({"a": [1], "b": [0]}, {}, "No item varies"),
         ({"a": [1.5, 2.5]}, {}, "no yes/no column"),
         ([{}], {}, "empty"),

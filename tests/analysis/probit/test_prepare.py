@@ -222,3 +222,12 @@ def test_reference_surveys_keep_their_rows_and_get_few_notes(reference_data):
     assert "`count`" in note(from_file("coalminers_grouped.csv"), "unused_columns")
     groceries = from_file("groceries.csv")
     assert (groceries.answers.shape, groceries.notes) == ((9835, 169), [])
+
+
+def test_other_units_give_the_sampler_the_same_bits():
+    metres = np.random.default_rng(0).normal(1.7, 0.1, 200)
+    first, second = (
+        prepared(survey().assign(height=metres * unit), covariates="height").posterior.design
+        for unit in (1, 1000)
+    )
+    assert (first == second).all()
