@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from analysis.reading.options import ReadOptions
 from fastapi import APIRouter, Query, Request, Response
 
+from analysis.reading.options import ReadOptions
 from service.backend import Owner, TheBackend
 from service.intake import store_upload
 from service.routes.examples import UPLOAD_BODY

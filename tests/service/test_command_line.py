@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from service.cli.job_request import job_request
+from service.cli.startup import CommandError
 from tests.support.requests import LINE, SCOTCH
 from tests.support.server import run_command
 
