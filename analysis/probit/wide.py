@@ -10,9 +10,11 @@ from analysis.limits import Limits
 from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
 from analysis.probit.spellings import ID_NAME, STRAY, Spelled, spell
 from analysis.problem import Note
+from analysis.reading.markers import plain
 from sampler.probit.posterior import MISSING
 
 _HOW_TO_CHOOSE = "List the columns to fit in `items`."
+_IF_NO_ITEM = f"If the column is not an item: {_HOW_TO_CHOOSE.lower()}"
 
 
 def read_wide(
@@ -47,7 +49,7 @@ def read_wide(
 def _find_items(columns: list[Spelled]) -> list[Spelled]:
     for column in columns:
         if column.has(STRAY) and _looks_like_item(column):
-            column.refuse_strays(f"If the column is not an item: {_HOW_TO_CHOOSE.lower()}")
+            column.refuse_strays(_IF_NO_ITEM)
     items = [column for column in columns if not column.has(STRAY)]
     if any(item.has(0) for item in items):
         return [item for item in items if item.codes.max() > MISSING]
@@ -55,6 +57,7 @@ def _find_items(columns: list[Spelled]) -> list[Spelled]:
     # These are ticks, so an empty column is an option that nobody picked.
     if _ticks_are_any_labels(columns):
         relabelled = [column.with_any_label() for column in columns]
+        _refuse_strays_among_labels(relabelled)
         items = [column for column in relabelled if not column.has(STRAY)]
     if not any(item.has(1) for item in items):
         raise InputError(
@@ -72,6 +75,16 @@ def _ticks_are_any_labels(columns: list[Spelled]) -> bool:
     ticks = [np.count_nonzero(column.codes == 1) for column in others if not column.has(STRAY)]
     is_repeated = any(count > 1 for count in ticks)
     return len(ticks) > known or (is_repeated and any(column.labels for column in columns))
+
+
+def _refuse_strays_among_labels(columns: list[Spelled]) -> None:
+    """A column of one label among blanks is an item, even if a few cells hold something else."""
+    for column in columns:
+        if column.has(STRAY) and column.has(MISSING) and column.cells.dtype == "str":
+            shares = column.cells[column.codes == STRAY].value_counts(normalize=True)
+            if shares.iloc[0] >= 0.8:
+                labels = frozenset({plain(str(shares.index[0]))})
+                spell(column.name, column.cells, labels).refuse_strays(_IF_NO_ITEM)
 
 
 def _looks_like_item(column: Spelled) -> bool:

@@ -49,7 +49,9 @@ def _fit_to_rows(header: Header, head: Head) -> Header:
     width = usual_width(rows) if rows else len(header.names)
     rows = [row for row in rows if len(row) == width]
     names, lacking = header.names, width - len(header.names)
-    if lacking == 1 and len(rows) > 1 and all(row[0] == str(n) for n, row in enumerate(rows, 1)):
+    is_numbered = len(rows) > 1 and all(row[0] == str(n) for n, row in enumerate(rows, 1))
+    # R quotes its names. Without that, the extra comma may as well be inside a number.
+    if lacking == 1 and is_numbered and (head.starts_quoted or head.delimiter != ","):
         names = ["", *names] if any(row[-1] for row in rows) else names
     if not any(names[width:]) and not any(any(row[len(names) :]) for row in rows):
         names = (names + [""] * lacking)[:width]

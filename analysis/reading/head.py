@@ -26,6 +26,7 @@ class Head(NamedTuple):
     delimiter: str
     rows: list[Row]
     lines_before: list[int]  # for each row and the end: a quoted cell may span lines
+    starts_quoted: bool
 
 
 def read_head(path: Path, encoding: str, delimiter: str | None, header_row: int) -> Head:
@@ -52,7 +53,7 @@ def read_head(path: Path, encoding: str, delimiter: str | None, header_row: int)
 
 def _split(lines: list[str], delimiter: str) -> Head:
     reader = csv.reader(lines, delimiter=delimiter)
-    head = Head(delimiter, [], [0])
+    head = Head(delimiter, [], [0], "".join(lines[:1]).startswith('"'))
     for row in reader:
         head.rows.append([text.strip() for text in row])
         head.lines_before.append(reader.line_num)

@@ -133,6 +133,13 @@ def test_a_lone_remark_among_ticks_is_no_item():
     assert problem.items == ["a", "b"]
 
 
+def test_a_stray_text_among_labels_is_refused_and_the_item_not_dropped():
+    ticks = labelled(survey()).set_axis(["Q1", "Q2", "Q3"], axis=1)
+    ticks.loc[4, "Q2"] = "maybe"
+    with pytest.raises(InputError, match="'maybe' in column 'Q2', data row 5"):
+        prepared(ticks, blanks="no")
+
+
 def test_an_option_code_is_a_tick():
     assert prepared({"Q1_1": [1, None], "Q1_2": [None, 2]}).answers.tolist() == [[1, 0], [0, 1]]
 

@@ -119,6 +119,7 @@ def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():
         ("a,b,c\n1,2,3\n4,5,6\n7", "ragged: data row 3"),
         ("a,b\n1,2\n\n3,4\nstray words\n5,6\n", "ragged: data row 3"),
         ("a,b\n7,5,1\n2,7,0\n", "ragged"),
+        ("x,y\n1,1,176\n2,2,450\n", "ragged"),
         ("a,b,c\n7,5\n2,7\n", "ragged"),
         (ROWS, "no header: row 1"),
         ("1,0,1\n", "no header"),
