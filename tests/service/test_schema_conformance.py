@@ -29,8 +29,13 @@ def test_no_server_error_and_no_answer_outside_the_schema(make_job, postgresql, 
         command = [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
             *("--checks", CHECKS, "--phases", "examples,fuzzing", "--max-examples", "15"),
-            *("--seed", "1", "--exclude-method", "DELETE", "--exclude-path-regex", "/extend$"),
+            *("--seed", "1"),
         ]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-8000:] + done.stderr
+        # Deleting goes last, with extending, whose long runs would slow all the rest.
+        last = "^(delete|extend)_"
+        for selection in ("--exclude-operation-id-regex", "--include-operation-id-regex"):
+            run = [*command, selection, last]
+            done = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout[-8000:] + done.stderr
         assert "/summary 200" in server.log
+        assert "DELETE /v1/jobs/{job_id} 204" in server.log
