@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough for sums to vectorise. Not "nnan" or "ninf": rejections rely on both.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_SUBROUTINE = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_SUBROUTINE = {"_nrt": False, "no_cpython_wrapper": True}
 
 
 def _sources_digest() -> str:
