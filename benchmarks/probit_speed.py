@@ -43,13 +43,9 @@ def run_chain(sampler: ProbitSampler, seed: int, draws: int) -> Draws:
 
 @threadpool_limits.wrap(1)
 def our_speed(posterior: ProbitPosterior, draws: int) -> Speed:
-    run_chain(
-        ProbitSampler(
-            posterior._replace(answers=posterior.answers[:5], design=posterior.design[:5])
-        ),
-        0,
-        1,
-    )  # compiles
+    # So few respondents call for every move, so this compiles them all.
+    tiny = posterior._replace(answers=posterior.answers[:5], design=posterior.design[:5])
+    run_chain(ProbitSampler(tiny), 0, 1)
     started, sampler = time.process_time(), ProbitSampler(posterior)
     chains = np.stack([run_chain(sampler, seed, draws) for seed in range(4)])
     seconds = time.process_time() - started
@@ -67,7 +63,8 @@ def bayesm_speed(posterior: ProbitPosterior, seconds: float) -> Speed:
         draws = np.fromfile(Path(folder, "draws.bin"))
     draws = draws.reshape(1, -1, ProbitSampler(posterior).parameter_count)
     kept = draws[:, int(_BAYESM_WARMUP * draws.shape[1]) :]
-    return Speed(_worst_ess(kept), float(spent), f"{kept.shape[1]:,} draws, {Path(blas).name}")
+    library = "OpenBLAS" if "openblas" in blas else Path(blas).name
+    return Speed(_worst_ess(kept), float(spent), f"{kept.shape[1]:,} draws, {library}")
 
 
 def comparison(name: str, ours: Speed, bayesm: Speed, at_least: float) -> Figure:

@@ -24,7 +24,6 @@ class ProbitSampler:
     """Implements `sampler.protocol.Sampler`. Draws are in the order of `Layout`."""
 
     dtype = np.dtype(np.float32)
-    default_warmup = 8 * tuning.ROUND
 
     def __init__(self, posterior: ProbitPosterior) -> None:
         self._posterior = posterior
@@ -33,6 +32,11 @@ class ProbitSampler:
     @property
     def parameter_count(self) -> int:
         return self._layout.parameter_count
+
+    @property
+    def default_warmup(self) -> int:
+        """Many respondents make a narrow posterior, which is further from the start."""
+        return 128 if len(self._posterior.answers) < 50_000 else 256
 
     @property
     def chain_bytes(self) -> int:
@@ -50,9 +54,18 @@ class ProbitSampler:
 
     def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
         counts = {"warmup": np.array(warmup), "sweeps": np.array(0), "reflections": np.array(0)}
-        return dispersed_chain(generator, self._posterior)._asdict() | counts
+        chain = dispersed_chain(generator, self._posterior)
+        # Brings in the covariates, and the prior if it is narrow.
+        move_coefficients(generator, self._model, chain)
+        return chain._asdict() | counts
 
     def advance(self, state: ChainState, generator: np.random.Generator, sweeps: int) -> Draws:
+        try:
+            return self._advance(state, generator, sweeps)
+        except np.linalg.LinAlgError as error:
+            raise SamplingError(_LOST) from error
+
+    def _advance(self, state: ChainState, generator: np.random.Generator, sweeps: int) -> Draws:
         state["tiles"] = aligned(state["tiles"])
         chain = Chain(*(state[name] for name in Chain._fields))
         scratch = Scratch.for_chain(chain)
@@ -62,7 +75,7 @@ class ProbitSampler:
             if into_round == 0:
                 tuning.begin_round(state, self._model, chain, self._separations)
             count = self._sweep(state, generator, chain, scratch, left[: tuning.ROUND - into_round])
-            if not np.isfinite(left[:count]).all():
+            if not (np.isfinite(left[:count]).all() and _fits_float32(chain)):
                 raise SamplingError(_LOST)
             state["sweeps"] = np.array(state["sweeps"] + count)
             left = left[count:]
@@ -88,3 +101,8 @@ class ProbitSampler:
             scratch, draws = scratch.without_sketch(), draws[:1]
         sweep(generator, self._model, chain, tuning.pace(state), scratch, draws)
         return len(draws)
+
+
+def _fits_float32(chain: Chain) -> bool:
+    """Whether the latents' scales are far from overflow and underflow, which would freeze it."""
+    return bool(max(chain.covariance.max(), chain.precision.max()) < 1e50)

@@ -13,7 +13,7 @@ def dispersed_chain(generator: np.random.Generator, posterior: ProbitPosterior) 
     answers, design, prior, _ = posterior
     (respondents, items), terms = answers.shape, design.shape[1]
     picked, answered = (answers == 1).sum(axis=0), (answers != MISSING).sum(axis=0)
-    levels = ndtri((picked + 0.5) / (answered + 1)) + 0.2 * generator.standard_normal(items)
+    levels = ndtri((picked + 0.5) / (answered + 1)) + 0.4 * generator.standard_normal(items)
     constant = np.linalg.lstsq(design, np.ones(respondents))[0]
     scales = np.sqrt(np.diag(prior.scale) / prior.df)
     columns = np.empty((items + terms, respondents), np.float32)

@@ -8,6 +8,7 @@ from sampler.diagnostics.convergence import convergence
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.sampler import ProbitSampler
+from sampler.protocol import SamplingError
 from tests.support.probit_chains import posterior_of, run_chains, z_scores
 
 GENERATOR = np.random.default_rng(0)
@@ -75,6 +76,13 @@ def test_items_never_answered_together_keep_the_uniform_prior_of_their_correlati
         posterior_of(answers[180:220], beta_variance=np.full((2, 1, 1), 1e-8)), 1500
     )
     assert abs(z_scores(draws[..., 2:] ** [1, 2], [0, 1 / 3])).max() < 4
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_a_prior_past_the_range_of_float32_stops_the_chain_with_a_message(scale):
+    with pytest.raises(SamplingError, match="less extreme prior"):
+        run_chains(posterior_of(ANSWERS, scale=scale * np.eye(4)), 100, chains=1)
 
 
 def test_coefficients_are_reported_in_the_users_units():
