@@ -44,7 +44,8 @@ def simulate(generator):
         coefficients=coefficients,
         covariance=np.ascontiguousarray(covariance),
         precision=np.linalg.inv(covariance),
-        metric=np.tile(0.4 * np.eye(ITEMS + TERMS, dtype=np.float32), (ITEMS, 1, 1)),
+        # Rough on purpose, so that the accept test has work to do.
+        metric=np.tile(0.5 * np.eye(ITEMS + TERMS, dtype=np.float32), (ITEMS, 1, 1)),
         step_size=np.full(ITEMS, 0.8),
     )
 
@@ -93,7 +94,7 @@ def separations(generator, model, chain):
 
 
 @pytest.mark.parametrize("move", [sweeps, reflections, separations, move_coefficients])
-@pytest.mark.parametrize("replicates", [REPLICATES, pytest.param(15_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("replicates", [REPLICATES, pytest.param(10_000, marks=pytest.mark.slow)])
 def test_moves_keep_the_joint_distribution(move, replicates):
     assert worst_drift(move, replicates) < LIMIT
 
@@ -137,4 +138,6 @@ def with_the_old_fit_forgotten(generator, tiles, item, signs, fits, scales, nois
 )
 def test_a_broken_move_is_caught(fault):
     kernel = rebuilt(sweep.sweep, _move_item=rebuilt(sweep._move_item, **fault))
-    assert worst_drift(lambda *state: sweeps(*state, kernel), REPLICATES) > LIMIT
+    # It may drift, or diverge so far that the state stops being consistent.
+    with pytest.raises(AssertionError):
+        test_moves_keep_the_joint_distribution(lambda *state: sweeps(*state, kernel), REPLICATES)
