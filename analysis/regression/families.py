@@ -37,6 +37,13 @@ FAMILIES = {
     "inverse_gamma": Family(("shape", "scale"), "-(shape + 1) * log(value) - scale / value", 0),
     "lognormal": Family(("mean", "sd"), "-log(value) - 0.5 * ((log(value) - mean) / sd)**2", 0),
 }
+# With a shape of 0.001, half of a gamma's mass lies below the least float. The second term stands
+# in for all that lies below `tiny`, with the same mass.
+_SPIKY_GAMMA = (
+    "logaddexp((shape - 1) * log(value + tiny),"
+    " (shape - 1) * log(tiny) - log(shape) - value / tiny) - rate * value"
+)
+_TINY = 1e-150
 _SIGNED = {"mean", "loc", "low", "high"}
 _LARGEST = 1e40
 
@@ -59,8 +66,9 @@ def named_prior(text: str, subject: str) -> Prior:
                 f'{", ".join(map(signature, FAMILIES))}; or give {{"log_density": "..."}}.'
             )
     family = FAMILIES[name]
+    log_density = _SPIKY_GAMMA if name == "gamma" and given["shape"] < 1 else family.log_density
     return Prior(
-        translate(parse_expression(family.log_density, subject), subject, given),
+        translate(parse_expression(log_density, subject), subject, given | {"tiny": _TINY}),
         given.get("low", family.lower),
         given.get("high", math.inf),
         (given["mean"], given["sd"]) if name == "normal" else None,

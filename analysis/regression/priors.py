@@ -9,7 +9,8 @@ from analysis.arithmetic import parse_expression
 from analysis.errors import InputError, listed
 from analysis.problem import Note
 from analysis.regression.families import named_prior
-from analysis.regression.log_density import translate
+from analysis.regression.log_density import constant, translate
+from analysis.regression.logarithms import StableLogarithms
 from analysis.regression.spec import PriorSpec
 from sampler.regression.prior import Prior
 
@@ -72,7 +73,7 @@ def build_prior(key: str, spec: str | PriorSpec) -> Prior:
     if spec.log_density is None:
         prior = named_prior(str(spec.dist), subject)
     else:
-        prior = Prior(translate(parse_expression(spec.log_density, subject), subject))
+        prior = _own_prior(spec.log_density, subject)
     floor = 0.0 if key == SIGMA else -math.inf
     lower = max(prior.lower, floor, -math.inf if spec.lower is None else spec.lower)
     upper = min(prior.upper, math.inf if spec.upper is None else spec.upper)
@@ -86,6 +87,11 @@ def build_prior(key: str, spec: str | PriorSpec) -> Prior:
     if not (prior.normal or prior.is_flat):
         _check_shape(prior, subject, is_sigma=key == SIGMA)
     return prior
+
+
+def _own_prior(text: str, subject: str) -> Prior:
+    rewriter = StableLogarithms(lambda numbers: constant(numbers, subject))
+    return Prior(translate(rewriter.visit(parse_expression(text, subject)), subject))
 
 
 def _check_shape(prior: Prior, subject: str, *, is_sigma: bool) -> None:

@@ -85,7 +85,10 @@ def log_sigma_grid(
     heights = [
         prior.log_density(np.array(at)) for prior, at in zip(free, sites.anchor, strict=True)
     ]
-    ceilings = np.array([prior.grid[1].max() for prior in free]) - heights + 1
+    # A spike gives no more than its mass, spread over the width of the marginal.
+    spread_out = [prior.log_mass for prior in free] - np.log((gaussian.basis**2).sum(axis=0)) / 2
+    peaks = np.minimum([prior.grid[1].max() for prior in free], spread_out)
+    ceilings = np.maximum(peaks - heights, 0) + 1
 
     @np.errstate(all="ignore")
     def log_density(log_sigmas: Array) -> Array:

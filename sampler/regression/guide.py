@@ -44,8 +44,10 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], *, from_priors: b
     when priors and data disagree.
     """
     free = priors[:-1]
-    sites = _first_sites(free, trust=1 if from_priors else 1e-12)
+    sites = _first_sites(free)
     sigma = _first_sigma(likelihood, sites, from_priors)
+    if not from_priors:
+        sites = _faint(sites, likelihood, sigma)
     before: tuple[Array, Array] | None = None
     for remaining in reversed(range(_ITERATIONS)):
         gaussian = combine(likelihood, sites, sigma)
@@ -80,13 +82,13 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], *, from_priors: b
     return Guide(gaussian, histograms, slopes, sites, centre, width)
 
 
-def _first_sites(priors: Sequence[Prior], trust: float) -> Sites:
+def _first_sites(priors: Sequence[Prior]) -> Sites:
     anchor, precision = np.zeros((2, len(priors)))
     for index, prior in enumerate(priors):
         if prior.is_proper:
             # Off the median, which may fall between two equal modes.
             low, anchor[index], high = histogram.quantiles(*prior.grid, [0.16, 0.6, 0.84])
-            precision[index] = trust * (2 / max(high - low, 1e-100)) ** 2
+            precision[index] = (2 / max(high - low, 1e-100)) ** 2
     return Sites(anchor, np.zeros_like(anchor), precision)
 
 
@@ -94,6 +96,13 @@ def _first_sigma(likelihood: Likelihood, sites: Sites, from_priors: bool) -> flo
     residuals = likelihood.response - sites.anchor @ likelihood.columns
     size = np.linalg.norm(residuals if from_priors else residuals[-1:])
     return float((size or np.linalg.norm(residuals) or 1) / np.sqrt(max(likelihood.power, 1)))
+
+
+def _faint(sites: Sites, likelihood: Likelihood, sigma: float) -> Sites:
+    """Sites that say next to nothing beside the data, however narrow the priors are."""
+    of_data = ((likelihood.columns / np.hypot(sigma, likelihood.spreads)) ** 2).sum(axis=1)
+    ceiling = np.where(of_data > 0, 1e-6 * of_data, np.inf)
+    return sites._replace(precision=np.minimum(1e-12 * sites.precision, ceiling))
 
 
 def _main_mode(points: Array, values: Array) -> Array:

@@ -17,6 +17,7 @@ _ROUNDS = 24
 _PARTS = np.linspace(0, 1, 9)[1:-1]
 _MASS_ERROR = 0.003
 _MOST_PEAKS = 32
+_LEAST_VARIANCE = 1e-200  # that of a spike at zero would underflow
 
 
 class Histograms(NamedTuple):
@@ -91,7 +92,7 @@ def moments(points: Array, values: Array) -> tuple[Array, Array]:
     mean = np.vecdot(mass, middles)
     between = np.vecdot(mass, (middles - mean[:, None]) ** 2)
     within = np.vecdot(mass, widths**2) / 12 + np.spacing(mean) ** 2
-    return mean, np.maximum(between, within)
+    return mean, np.maximum(between, within + _LEAST_VARIANCE)
 
 
 def stack_padded(rows: list[Array]) -> Array:

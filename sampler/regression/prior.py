@@ -1,7 +1,8 @@
 """One parameter's prior, and what can be learned about its shape by evaluating it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ TOLERANCE = 1e-6  # on the powers that decide whether an integral converges
 _DECADES = np.r_[-300:-100:10, -100:-12:2, -12:12:0.25, 12:101:2]
 _NEARBY = 10.0 ** np.arange(-14, 1)
 _OVERFLOWING = 1e15
+_VALLEY = 3  # a dip in the log-density that local moves seldom cross
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,24 @@ class Prior:
     @property
     def is_empty(self) -> bool:
         return bool(np.isfinite(self.grid[1]).sum() < 2)
+
+    @cached_property
+    def separate_modes(self) -> list["Prior"]:
+        """This prior cut apart at the floor of each deep valley. Empty if there is none."""
+        points, values = self.grid
+        left, right = np.maximum.accumulate(values), np.maximum.accumulate(values[::-1])[::-1]
+        low = np.flatnonzero(values < np.minimum(left, right) - _VALLEY)
+        if not len(low):
+            return []
+        valleys = np.split(low, np.flatnonzero(np.diff(low) > 1) + 1)
+        cuts = [self.lower, *(points[each[values[each].argmin()]] for each in valleys), self.upper]
+        return [replace(self, lower=lower, upper=upper) for lower, upper in pairwise(cuts)]
+
+    @cached_property
+    def log_mass(self) -> float:
+        points, values = self.grid
+        cells = np.logaddexp(values[:-1], values[1:]) + np.log(np.diff(points)) - np.log(2)
+        return float(np.logaddexp.reduce(cells))
 
     @property
     def is_undefined_somewhere(self) -> bool:

@@ -41,13 +41,16 @@ def _tally(values: Array, totals: Array) -> None:
 def _statistics(totals: Array, count: int, centre: float) -> dict[str, Array]:
     first, second, third, fourth = totals[:4] / count
     variance = second - first**2
+    skew = (third - 3 * first * variance - first**3) / variance**1.5
+    kurtosis = (fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4) / variance**2 - 3
+    # Any two values have the same skew, and any three the same kurtosis, but for rounding.
     values = (
         centre + first,
         np.sqrt(variance * count / (count - 1)),
         centre + totals[4],
         centre + totals[5],
-        (third - 3 * first * variance - first**3) / variance**1.5,
-        (fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4) / variance**2 - 3,
+        np.where(count > 2, skew, np.nan),
+        np.where(count > 3, kurtosis, np.nan),
     )
     return dict(zip(STATISTICS, values, strict=True))
 

@@ -10,10 +10,12 @@ from sampler.regression.guide import Guide, fit_guide
 from sampler.regression.prior import Prior
 from sampler.regression.program import link
 from sampler.regression.reduction import Likelihood, collapse
+from sampler.regression.rival import fit_rival
 from sampler.regression.sweep import Plan, run_sweeps
 from sampler.regression.target import Chain, Target
 
 _MOST_ROUNDS = 24
+_ROUNDS_PER_SPLIT_PRIOR = 4
 
 
 class RegressionSampler:
@@ -32,14 +34,14 @@ class RegressionSampler:
         code, spans, self._registers = link([prior.program for prior in walked])
         bounds = np.array([(prior.lower, prior.upper) for prior in walked], dtype=np.float64)
         from_data = fit_guide(likelihood, walked, from_priors=False)
-        from_priors = fit_guide(likelihood, walked, from_priors=True) if len(free) else from_data
+        rival = fit_rival(likelihood, walked, from_data) if len(free) else from_data
         self._plan = Plan(
             Target(likelihood, code, spans, bounds),
             conjugate,
             from_data,
-            from_priors,
+            rival,
             _partners(likelihood),
-            _rounds(from_data),
+            _rounds(from_data, walked[:-1]),
         )
 
     def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
@@ -82,8 +84,10 @@ def _partners(likelihood: Likelihood) -> Array:
     return np.array([row.argmax() for row in likeness], dtype=np.intp)
 
 
-def _rounds(guide: Guide) -> int:
-    """More where coefficients are so entangled that moving one at a time gets nowhere."""
+def _rounds(guide: Guide, priors: Sequence[Prior]) -> int:
+    """More where moving one coefficient at a time gets nowhere, or only jumps change modes."""
     gaussian = guide.gaussian
     inflation = (gaussian.basis**2).sum(axis=0) * (gaussian.inverse**2).sum(axis=1)
-    return int(min(np.ceil(inflation.max(initial=0) / 3), len(inflation), _MOST_ROUNDS))
+    for_ridges = int(min(np.ceil(inflation.max(initial=0) / 3), len(inflation)))
+    for_modes = _ROUNDS_PER_SPLIT_PRIOR * sum(bool(prior.separate_modes) for prior in priors)
+    return min(max(for_ridges, for_modes), _MOST_ROUNDS)

@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     target: Target
     conjugate: Conjugate
     from_data: Guide
-    from_priors: Guide
+    rival: Guide
     partners: Array  # for each free coefficient, the one whose column is most like its own
     rounds: int  # of the moves that change several coefficients at once
 
@@ -102,7 +102,7 @@ def run_sweeps(
 ) -> bool:
     """Fill `draws`. A chain with no density yet is started first; False if that fails."""
     plan, chain = borrow(whole_plan), borrow(whole_chain)
-    target, guide, guides = plan.target, plan.from_data, (plan.from_data, plan.from_priors)
+    target, guide, guides = plan.target, plan.from_data, (plan.from_data, plan.rival)
     is_several = len(plan.partners) > 1
     if chain.density[0] == -math.inf and not _scatter(target, guide, chain, generator):
         return False

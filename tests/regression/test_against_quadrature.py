@@ -1,6 +1,7 @@
 """Awkward priors, against sums over a grid with SciPy's densities."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -152,3 +153,54 @@ def test_many_coefficients_cross_together_between_the_priors_and_the_data():
     assert 0.1 < share_near_data < 0.9
     draws = fit("y ~ 0 + .", frame, {"*": "student_t(3, 0, 0.015)"}, draws=4000).draws
     assert_moments(draws[..., -1:], *grid_moments(log_weights, sigmas))
+
+
+def one_slope(rows, slope):
+    """Data for `y ~ 0 + x`, and a slope's log-likelihood with sigma integrated out."""
+    x, errors = np.random.default_rng(0).normal(size=(2, rows))
+    y = slope * x + errors
+    return pd.DataFrame(
+        {"x": x, "y": y}
+    ), lambda value: -rows / 2 * np.log(y @ y - 2 * value * (x @ y) + value**2 * (x @ x))
+
+
+def test_the_data_pull_a_sum_of_exponentials_past_where_it_underflows():
+    frame, log_likelihood = one_slope(20_000, 2)
+    text = "log(0.3 * exp(-(value - 1)**2 / 2e-4) + exp(-(value + 1)**2 / 2e-4) / 2)"
+    slopes, _ = midpoints((1, 2))
+    log_weights = log_likelihood(slopes) + stats.norm.logpdf(slopes, 1, 0.01)
+    draws = fit("y ~ 0 + x", frame, {"x": {"log_density": text}}).draws
+    assert_moments(draws[..., :1], *grid_moments(log_weights, slopes))
+
+
+@pytest.mark.parametrize(
+    ("prior", "exact", "slope", "unit"),
+    [
+        ("gamma(0.001, 0.001)", stats.gamma(0.001, 0, 1000), 1.2, 1),
+        ("gamma(0.001, 0.001)", stats.gamma(0.001, 0, 1000), 3, 1),
+        ("half_cauchy(1)", stats.halfcauchy(), 2.3, 1e8),
+    ],
+    ids=["below the least float", "outweighed", "in the wrong units"],
+)
+def test_a_spike_at_zero_and_the_data_each_get_their_share(prior, exact, slope, unit):
+    frame, log_likelihood = one_slope(30, slope)
+    edges = np.r_[0, np.geomspace(1e-5, 10, 3000)]
+    slopes = (edges[1:] + edges[:-1]) / 2
+    log_weights = log_likelihood(slopes) + np.log(-np.diff(exact.sf(edges * unit)))
+    draws = fit("y ~ 0 + x", frame.assign(y=frame.y * unit), {"x": prior}, draws=5000).draws
+    assert_moments(draws[..., :1] / unit, *grid_moments(log_weights, slopes))
+
+
+def test_a_mode_is_found_that_wins_only_once_another_coefficient_follows():
+    generator = np.random.default_rng(0)
+    x = generator.normal(1, size=100)
+    y = -3 + 0.4 * x + generator.normal(size=100)
+    prior, log_prior = two_normals(-7.8, 1.6, 0.001)
+    intercepts, _ = midpoints((-7.81, -7.79), (1.59, 1.61), count=50)
+    slopes, _ = midpoints((0, 5), count=500)
+    residuals = y - intercepts[:, None, None] - slopes[:, None] * x
+    log_weights = log_prior(intercepts)[:, None] - 8 * slopes
+    log_weights -= 50 * np.log((residuals**2).sum(axis=-1))
+    priors = {"Intercept": prior, "x": "exponential(8)"}
+    draws = fit("y ~ x", pd.DataFrame({"x": x, "y": y}), priors, draws=5000).draws
+    assert_moments(draws[..., :2], *grid_moments(log_weights, intercepts[:, None], slopes))

@@ -42,7 +42,7 @@ def exact_points():
 @numba.njit
 def apply_move(whole_plan, whole_chain, move, points, generator):
     plan, chain = borrow(whole_plan), borrow(whole_chain)
-    target, guides = plan.target, (plan.from_data, plan.from_priors)
+    target, guides = plan.target, (plan.from_data, plan.rival)
     for point in points:
         copy(point, chain.point)
         copy(point, chain.proposal)

@@ -54,6 +54,29 @@ def test_every_operation_computes_what_numpy_does():
 
 
 @pytest.mark.parametrize(
+    ("text", "exact"),
+    [
+        ("-value - 2 * log(1 + exp(-value))", stats.logistic.logpdf),
+        ("log(exp(-value) / (1 + exp(-value))**2)", stats.logistic.logpdf),
+        ("value - 2 * log1p(exp(value))", stats.logistic.logpdf),
+        (
+            "log(value**2 * exp(-value**2 / 2) / sqrt(pi / 2))",
+            lambda x: stats.chi(3).logpdf(abs(x)),
+        ),
+    ],
+)
+def test_a_logarithm_of_exponentials_is_exact_far_out(text, exact):
+    values = np.array([-2000, -0.3, 1, 2000])
+    prior = build_prior("x", PriorSpec(log_density=text))
+    assert_allclose(prior.log_density(values), exact(values))
+
+
+def test_a_sum_with_a_term_that_may_be_negative_is_taken_as_written():
+    prior = build_prior("x", PriorSpec(log_density="log(exp(value) + value)", lower=-0.5, upper=1))
+    assert_allclose(prior.log_density(np.array(-0.3)), np.log(np.exp(-0.3) - 0.3))
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("__import__('os').getcwd()", "not allowed"),

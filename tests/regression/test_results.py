@@ -136,3 +136,12 @@ def test_statistics_that_one_row_leaves_undefined_are_null():
     checks = table(REGRESSION, fitted, "checks").set_index("statistic")
     assert checks.loc[["sd", "skew"]].isna().all(axis=None)
     assert not REGRESSION.review(fitted)
+
+
+@pytest.mark.parametrize(
+    ("rows", "fixed"),
+    [(2, ["skew", "residual_skew", "residual_kurtosis"]), (3, ["residual_kurtosis"]), (4, [])],
+)
+def test_statistics_that_the_number_of_rows_fixes_are_null(rows, fixed):
+    checks = table(REGRESSION, fit("y ~ 1", simulated(rows, 1)), "checks")
+    assert list(checks.statistic[checks.p_value.isna()]) == fixed
