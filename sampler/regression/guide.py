@@ -24,7 +24,8 @@ _OFFSETS = 1.5 * np.sinh(np.linspace(-7, 7, 71))  # in sds: close at the centre,
 
 class Guide(NamedTuple):
     gaussian: Gaussian
-    histograms: Histograms  # a generous marginal of each free coefficient, then that of log σ
+    # A generous marginal of each free coefficient; that of log σ; a close one of each coefficient.
+    histograms: Histograms
     slopes: Array  # (free, free): row k is the regression of all coefficients on coefficient k
     sites: Sites
     # The σ that suits a coefficient's value is proportional to hypot(value − centre, width).
@@ -75,7 +76,8 @@ def fit_guide(likelihood: Likelihood, priors: Sequence[Prior], *, from_priors: b
     parts = [histogram.log_heights(points, each) for each in (tilted, heavy, own)]
     heights = np.logaddexp.reduce(parts) - np.log(len(parts))
     histograms = histogram.pack(
-        [*points, log_sigmas], [*heights, histogram.log_heights(log_sigmas, values)]
+        [*points, log_sigmas, *points],
+        [*heights, histogram.log_heights(log_sigmas, values), *parts[0]],
     )
     covariance = gaussian.basis.T @ gaussian.basis
     slopes = covariance / np.diag(covariance)[:, None]

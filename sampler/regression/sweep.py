@@ -15,7 +15,7 @@ from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.reduction import Conjugate, Likelihood
 from sampler.regression.slices import slice_across, slice_sigma
 from sampler.regression.target import Chain, Target, copy, move_if_above, pick, set_residuals
-from sampler.regression.transfer import transfer
+from sampler.regression.transfer import leap, propose_afresh, transfer
 
 TRIAL_SWEEPS = 1500  # as long as the shortest default run
 SWEEPS, REJECTIONS, RESCUE_AT = range(3)  # a chain's counters
@@ -34,7 +34,13 @@ class Plan(NamedTuple):
 
 @subroutine
 def _scatter(target: Target, guide: Guide, chain: Chain, generator: np.random.Generator) -> bool:
-    """Start each parameter from its own generous marginal, so that chains begin far apart."""
+    """Start each parameter from its own generous marginal, so that chains begin far apart.
+
+    Half of the chains start near the data instead, since from afar all may slide into the priors.
+    """
+    propose_afresh(guide, generator.random() < 0.5, chain, generator)
+    if generator.random() < 0.5 and move_if_above(target, chain, -math.inf):
+        return True
     for _ in range(_START_ATTEMPTS):
         for index in range(len(chain.point)):
             chain.proposal[index] = draw(guide.histograms, index, generator)
@@ -44,11 +50,13 @@ def _scatter(target: Target, guide: Guide, chain: Chain, generator: np.random.Ge
 
 
 @subroutine
-def _rescue(target: Target, guide: Guide, chain: Chain) -> None:
+def _rescue(target: Target, guide: Guide, other: Guide, chain: Chain) -> None:
     """Once, in warm-up: a chain stranded hopelessly far below a guide's centre moves there."""
     copy(guide.gaussian.centre, chain.proposal)
     chain.proposal[-1] = math.log(guide.gaussian.sigma)
-    move_if_above(target, chain, chain.density[0] + 50 + 5 * len(chain.point))
+    # A narrow mode can be far denser than a wide one, and still hold less mass.
+    narrowness = max(guide.gaussian.log_determinant - other.gaussian.log_determinant, 0.0)
+    move_if_above(target, chain, chain.density[0] + narrowness + 50 + 5 * len(chain.point))
 
 
 @subroutine
@@ -108,8 +116,8 @@ def run_sweeps(
         return False
     for sweep in range(len(draws)):
         if counters[SWEEPS] == counters[RESCUE_AT]:
-            for each in guides:
-                _rescue(target, each, chain)
+            for side in range(2):
+                _rescue(target, guides[side], guides[1 - side], chain)
         is_accepted = transfer(target, guide, guide, chain, 1.0, generator)
         if counters[SWEEPS] < TRIAL_SWEEPS and not is_accepted:
             counters[REJECTIONS] += 1
@@ -127,6 +135,9 @@ def run_sweeps(
                 if is_several:
                     jump_together(target, chosen, chain, generator)
                     slice_across(target, chosen, chain, generator)
+            if is_several:
+                source, destination = guides[pick(2, generator)], guides[pick(2, generator)]
+                leap(target, source, destination, chain, generator)
             sweep_coordinates(target, guides[pick(2, generator)], chain, THOROUGH, generator)
         if is_exploring or is_several:
             slice_sigma(target, chain, generator)

@@ -1,4 +1,4 @@
-"""The move that changes everything at once, by way of a guide's standard normal scores."""
+"""The moves that change everything at once, within a guide or from one to the other."""
 
 import math
 
@@ -13,12 +13,16 @@ from sampler.regression.target import Chain, Target, add_rows, copy, log_uniform
 
 
 @subroutine
-def _to_scores(gaussian: Gaussian, point: Array, offsets: Array, scores: Array) -> float:
+def _to_scores(gaussian: Gaussian, point: Array, scores: Array) -> float:
     """Fill in the scores of `point`. Returns the log-density of its coefficients given its σ."""
     free = len(gaussian.centre)
     for index in range(free):
-        offsets[index], scores[index] = point[index] - gaussian.centre[index], 0.0
-    add_rows(scores, gaussian.inverse, offsets, 1.0)
+        scores[index] = 0.0
+    inverse = gaussian.inverse
+    for row in range(free):
+        offset = point[row] - gaussian.centre[row]
+        for index in range(free):
+            scores[index] += offset * inverse[row, index]
     ratio = gaussian.sigma * gaussian.sigma * math.exp(-2 * point[free])
     total = gaussian.log_determinant
     for index in range(free):
@@ -60,7 +64,7 @@ def transfer(
     """
     free = len(chain.point) - 1
     scores = chain.direction
-    backward = _to_scores(source.gaussian, chain.point, chain.proposal, scores)
+    backward = _to_scores(source.gaussian, chain.point, scores)
     backward += log_height(source.histograms, free, chain.point[free])
     kept = math.sqrt(1 - novelty * novelty)
     for index in range(free):
@@ -70,3 +74,48 @@ def transfer(
     forward += log_height(destination.histograms, free, chain.proposal[free])
     level = chain.density[0] + forward - backward + log_uniform(generator)
     return move_if_above(target, chain, level)
+
+
+@subroutine
+def propose_afresh(
+    guide: Guide, is_product: bool, chain: Chain, generator: np.random.Generator
+) -> None:
+    """From the product of the guide's close marginals, or else from its Gaussian."""
+    free = len(chain.point) - 1
+    chain.proposal[free] = draw(guide.histograms, free, generator)
+    for index in range(free):
+        if is_product:
+            chain.proposal[index] = draw(guide.histograms, free + 1 + index, generator)
+        else:
+            chain.direction[index] = generator.standard_normal()
+    if not is_product:
+        _from_scores(guide.gaussian, chain.proposal, chain.direction)
+
+
+@subroutine
+def _fresh_density(guide: Guide, is_product: bool, point: Array, chain: Chain) -> float:
+    """The log-density with which `propose_afresh` proposes `point`."""
+    free = len(point) - 1
+    total = log_height(guide.histograms, free, point[free])
+    if not is_product:
+        total += _to_scores(guide.gaussian, point, chain.direction)
+        return total - free * math.log(2 * math.pi) / 2
+    for index in range(free):
+        total += log_height(guide.histograms, free + 1 + index, point[index])
+    return total
+
+
+@subroutine
+def leap(
+    target: Target, source: Guide, destination: Guide, chain: Chain, generator: np.random.Generator
+) -> None:
+    """An independence proposal that can enter and leave a mode shaped by the priors.
+
+    Many heavy-tailed spikes at once are nothing like a Gaussian, but much like a product of
+    marginals. As with `transfer`, both orders of the guides must be equally likely.
+    """
+    from_product, to_product = generator.random() < 0.5, generator.random() < 0.5
+    propose_afresh(destination, to_product, chain, generator)
+    forward = _fresh_density(destination, to_product, chain.proposal, chain)
+    backward = _fresh_density(source, from_product, chain.point, chain)
+    move_if_above(target, chain, chain.density[0] + forward - backward + log_uniform(generator))

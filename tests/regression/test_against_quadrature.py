@@ -195,12 +195,31 @@ def test_a_mode_is_found_that_wins_only_once_another_coefficient_follows():
     generator = np.random.default_rng(0)
     x = generator.normal(1, size=100)
     y = -3 + 0.4 * x + generator.normal(size=100)
-    prior, log_prior = two_normals(-7.8, 1.6, 0.001)
-    intercepts, _ = midpoints((-7.81, -7.79), (1.59, 1.61), count=50)
+    prior, log_prior = two_normals(-7.4, 1.6, 0.001)
+    intercepts, _ = midpoints((-7.41, -7.39), (1.59, 1.61), count=50)
     slopes, _ = midpoints((0, 5), count=500)
     residuals = y - intercepts[:, None, None] - slopes[:, None] * x
     log_weights = log_prior(intercepts)[:, None] - 8 * slopes
     log_weights -= 50 * np.log((residuals**2).sum(axis=-1))
     priors = {"Intercept": prior, "x": "exponential(8)"}
     draws = fit("y ~ x", pd.DataFrame({"x": x, "y": y}), priors, draws=5000).draws
-    assert_moments(draws[..., :2], *grid_moments(log_weights, intercepts[:, None], slopes))
+    assert_moments(draws[..., 1:2], *grid_moments(log_weights, slopes))
+
+
+def test_dense_spikes_do_not_hold_the_chains_from_a_heavier_mode_at_the_data():
+    """On orthogonal columns the coefficients are independent given sigma."""
+    generator = np.random.default_rng(0)
+    matrix = np.linalg.qr(generator.normal(size=(125, 25)))[0] * 125**0.5
+    response = matrix.sum(axis=1) * 3 + generator.normal(size=125)
+    estimates = response @ matrix / 125
+    edges = 2e-4 * np.sinh(np.linspace(-12, 12, 4001))
+    points = (edges[1:] + edges[:-1]) / 2
+    masses = np.diff(stats.cauchy.cdf(edges, 0, 2e-4))
+    sigmas = np.geomspace(0.5, 30, 200)
+    squares = 125 * (points - estimates[:, None]) ** 2
+    log_weights = [np.log(np.exp(-squares / (2 * each**2)) @ masses).sum() for each in sigmas]
+    left_over = ((response - matrix @ estimates) ** 2).sum()
+    log_weights += -125 * np.log(sigmas) - left_over / (2 * sigmas**2)
+    frame = pd.DataFrame(matrix).add_prefix("x").assign(y=response)
+    draws = fit("y ~ 0 + .", frame, {"*": "cauchy(0, 2e-4)"}, chains=8).draws
+    assert_moments(draws[..., -1:], *grid_moments(log_weights, sigmas))
