@@ -15,7 +15,7 @@ from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.reduction import Conjugate, Likelihood
 from sampler.regression.slices import slice_across, slice_sigma
 from sampler.regression.target import Chain, Target, copy, move_if_above, pick, set_residuals
-from sampler.regression.transfer import leap, propose_afresh, transfer
+from sampler.regression.transfer import EITHER, GAUSSIAN, transfer
 
 TRIAL_SWEEPS = 1500  # as long as the shortest default run
 SWEEPS, REJECTIONS, RESCUE_AT = range(3)  # a chain's counters
@@ -34,13 +34,7 @@ class Plan(NamedTuple):
 
 @subroutine
 def _scatter(target: Target, guide: Guide, chain: Chain, generator: np.random.Generator) -> bool:
-    """Start each parameter from its own generous marginal, so that chains begin far apart.
-
-    Half of the chains start near the data instead, since from afar all may slide into the priors.
-    """
-    propose_afresh(guide, generator.random() < 0.5, chain, generator)
-    if generator.random() < 0.5 and move_if_above(target, chain, -math.inf):
-        return True
+    """Start each parameter from its own generous marginal, so that chains begin far apart."""
     for _ in range(_START_ATTEMPTS):
         for index in range(len(chain.point)):
             chain.proposal[index] = draw(guide.histograms, index, generator)
@@ -112,13 +106,19 @@ def run_sweeps(
     plan, chain = borrow(whole_plan), borrow(whole_chain)
     target, guide, guides = plan.target, plan.from_data, (plan.from_data, plan.rival)
     is_several = len(plan.partners) > 1
-    if chain.density[0] == -math.inf and not _scatter(target, guide, chain, generator):
-        return False
+    if chain.density[0] == -math.inf:
+        if not _scatter(target, guide, chain, generator):
+            return False
+        # From afar every chain may slide into the priors, so half are forced to the data.
+        if generator.random() < 0.5:
+            scattered, chain.density[0] = chain.density[0], -math.inf
+            if not transfer(target, guide, guide, chain, 1.0, EITHER, generator):
+                chain.density[0] = scattered
     for sweep in range(len(draws)):
         if counters[SWEEPS] == counters[RESCUE_AT]:
             for side in range(2):
                 _rescue(target, guides[side], guides[1 - side], chain)
-        is_accepted = transfer(target, guide, guide, chain, 1.0, generator)
+        is_accepted = transfer(target, guide, guide, chain, 1.0, GAUSSIAN, generator)
         if counters[SWEEPS] < TRIAL_SWEEPS and not is_accepted:
             counters[REJECTIONS] += 1
         if is_several:
@@ -128,7 +128,7 @@ def run_sweeps(
             for _ in range(plan.rounds):
                 source, destination = guides[pick(2, generator)], guides[pick(2, generator)]
                 novelty = generator.random()
-                transfer(target, source, destination, chain, novelty * novelty, generator)
+                transfer(target, source, destination, chain, novelty * novelty, GAUSSIAN, generator)
                 # Not `source` again: a transfer is exact only on average over its guides.
                 chosen = guides[pick(2, generator)]
                 jump_alone(target, chosen, plan.partners, chain, generator)
@@ -137,7 +137,7 @@ def run_sweeps(
                     slice_across(target, chosen, chain, generator)
             if is_several:
                 source, destination = guides[pick(2, generator)], guides[pick(2, generator)]
-                leap(target, source, destination, chain, generator)
+                transfer(target, source, destination, chain, 1.0, EITHER, generator)
             sweep_coordinates(target, guides[pick(2, generator)], chain, THOROUGH, generator)
         if is_exploring or is_several:
             slice_sigma(target, chain, generator)

@@ -11,12 +11,21 @@ from sampler.regression.coordinates import QUICK, THOROUGH, sweep_coordinates
 from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.slices import slice_across, slice_sigma
 from sampler.regression.target import Chain, copy, proposal_density
-from sampler.regression.transfer import leap, transfer
+from sampler.regression.transfer import EITHER, GAUSSIAN, transfer
 from tests.regression.helpers import prepare
 
 pytestmark = pytest.mark.slow
 
-MOVES = ["transfer", "jump_alone", "jump_together", "across", "sigma", "leap", "quick", "thorough"]
+MOVES = [
+    "transfer",
+    "jump_alone",
+    "jump_together",
+    "across",
+    "sigma",
+    "product",
+    "quick",
+    "thorough",
+]
 MATRIX = np.array([[1, 0.5, 0.7, -1], [1, -1, -0.8, 0.3], [1, 2, 1.5, 0.2], [1, 0, 0.4, 1]])
 RESPONSE = np.array([1.0, -2, 3, 0.5])
 PRIORS = {
@@ -50,7 +59,7 @@ def apply_move(whole_plan, whole_chain, move, points, generator):
         for _ in range(50):
             guide, other = guides[generator.integers(0, 2)], guides[generator.integers(0, 2)]
             if move == 0:
-                transfer(target, guide, other, chain, generator.random(), generator)
+                transfer(target, guide, other, chain, generator.random(), GAUSSIAN, generator)
             elif move == 1:
                 jump_alone(target, guide, plan.partners, chain, generator)
             elif move == 2:
@@ -60,7 +69,7 @@ def apply_move(whole_plan, whole_chain, move, points, generator):
             elif move == 4:
                 slice_sigma(target, chain, generator)
             elif move == 5:
-                leap(target, guide, other, chain, generator)
+                transfer(target, guide, other, chain, 1.0, EITHER, generator)
             else:
                 sweep_coordinates(target, guide, chain, QUICK if move == 6 else THOROUGH, generator)
         copy(chain.point, point)
