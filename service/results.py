@@ -12,6 +12,7 @@ from analysis.stored_tables import from_records
 from analysis.table import Options, Prediction, Table
 from sampler.protocol import Draws
 from store import checkpoints, results
+from store.checkpoints import DrawsShape
 from store.database import Database
 from store.errors import ConflictError, NotFoundError
 from store.job import WITH_RESULTS, Job
@@ -20,6 +21,8 @@ from worker.problems import Problems
 from worker.settings import Settings
 
 Definition = TypeVar("Definition", Table, Prediction)
+
+_DRAWS_IN_A_SHEET = 250
 
 
 def with_results(job: Job) -> Job:
@@ -73,6 +76,14 @@ class Results:
         if is_stored and (records := results.records(self._database, job.id, name)):
             return from_records(table, records)
         return table.compute(self.fit(job), options)
+
+    def all_tables(self, job: Job) -> dict[str, pd.DataFrame]:
+        """At their defaults, but with those that have a row per draw thinned to fit a sheet."""
+        thin = -(-DrawsShape.of(job).draws // _DRAWS_IN_A_SHEET)
+        return {
+            name: self.table(job, name, table.options.model_validate({"thin": thin}))
+            for name, table in job_tables(job).items()
+        }
 
     def labels(self, job: Job) -> list[str]:
         return list(self.table(job, "summary")["parameter"])

@@ -2,17 +2,16 @@
 
 import base64
 import hashlib
-import re
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from service import VERSION
-from service.report.text import counted
+from service.report.text import counted, with_code
 
 # Both go inside each page, so that a page that refuses a key needs none to be styled.
 _STYLE = (files(__package__) / "assets/page.css").read_text("utf-8")
@@ -29,11 +28,6 @@ _POLICY = (
 )
 
 
-def _prose(message: str) -> Markup:
-    """A message as text, with its back-quoted field names set as code."""
-    return Markup(re.sub(r"`([a-z_.]+)`", r"<code>\1</code>", str(escape(message))))
-
-
 def _moment(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
@@ -45,7 +39,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"prose": _prose, "counted": counted, "moment": _moment}
+_templates.filters |= {"with_code": with_code, "counted": counted, "moment": _moment}
 _templates.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "version": VERSION}
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from sampler.plan import MAX_RHAT
 from service.report.outline import Source
-from service.report.text import NAME_END, NAME_START, counted, visible
+from service.report.text import NAME_END, NAME_START, counted, visible, with_code
 from store.checkpoints import DrawsShape
 from store.job import Job, Status
 
@@ -80,10 +80,6 @@ def _with_names(sentence: str) -> Markup:
     return escape(sentence).replace(NAME_START, Markup("<bdi>")).replace(NAME_END, Markup("</bdi>"))
 
 
-def _with_code(message: str) -> Markup:
-    return Markup(re.sub(r"`([a-z_-]+)`", r"<code>\1</code>", str(escape(visible(message)))))
-
-
 def _inline(svg: str) -> Markup:
     """Inside HTML an SVG needs no namespaces, which are addresses."""
     root, body = svg.split(">", 1)
@@ -102,5 +98,5 @@ def _template() -> "Template":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"with_names": _with_names, "with_code": _with_code, "inline": _inline}
+    environment.filters |= {"with_names": _with_names, "with_code": with_code, "inline": _inline}
     return environment.get_template("report.html")

@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from markupsafe import Markup, escape
+
 # What XML forbids, and the marks that would turn the text around a name back to front.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LONGEST_NAME = 28
@@ -15,6 +17,11 @@ NAME_START, NAME_END = "\u2068", "\u2069"
 def visible(text: str) -> str:
     """Control characters spelled out, as JSON spells them."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def with_code(message: str) -> Markup:
+    """A message as text in a page, with its back-quoted field names set as code."""
+    return Markup(re.sub(r"`([a-z_.-]+)`", r"<code>\1</code>", str(escape(visible(message)))))
 
 
 def one_line(text: str) -> str:

@@ -46,14 +46,12 @@ def table_routes(address: Address) -> APIRouter:
     async def workbook(
         request: Request, job: Annotated[Job, address.job], backend: TheBackend
     ) -> Response:
-        """One XLSX file with a sheet for each table."""
+        """One XLSX file with a sheet for each table. `trace` is thinned to 250 draws a chain."""
         return await deliver(
             request,
             job,
             _XLSX,
-            lambda: write_workbook(
-                {name: backend.results.table(job, name) for name in job_tables(job)}
-            ),
+            lambda: write_workbook(backend.results.all_tables(job)),
             filename="workbook.xlsx",
         )
 

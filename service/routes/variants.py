@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError, create_model
 
 from analysis.errors import InputError
-from analysis.table import Prediction, Table
 from service.errors import describe
 from service.formats import FORMATS
+from service.results import Definition
 
-Definition = TypeVar("Definition", Table, Prediction)
 Model = TypeVar("Model", bound=BaseModel)
 
 

@@ -36,6 +36,7 @@ def test_the_workbook_has_a_sheet_for_each_table(api, request, job_name):
     workbook = io.BytesIO(api.get(f"/v1/jobs/{job['id']}/workbook").content)
     sheets = READERS["xlsx"](workbook, sheet_name=None)
     assert list(sheets) == [table["name"] for table in api.table(job, "tables")]
+    assert 200 <= sheets.pop("trace")["draw"].nunique() <= 250
     for name, sheet in sheets.items():
         assert len(sheet) == len(api.table(job, name))
 
