@@ -9,7 +9,7 @@ NAMES = (
     "features",
     "probit",
     "scotch_service",
-    "probit_sets",
+    "probit_surveys",
     "tetrachoric",
     "regression",
     "regression_service",

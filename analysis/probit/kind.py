@@ -23,6 +23,7 @@ from sampler.probit.results.warm import compile_result_kernels
 
 
 def compile_sampler() -> None:
+    """So few rows make the sampler use its reflection moves too."""
     frame = pd.DataFrame({"first": [0, 1, 1, 0, 1], "second": [1, 1, 0, 0, 0]})
     sampler = prepare(ProbitSpec(), frame, Limits()).sampler
     generator = np.random.default_rng(0)

@@ -5,13 +5,16 @@ import numpy as np
 from analysis.probit.estimates import ProbitFit, pairwise
 from analysis.probit.tables.checks import Check, pair_checks, pick_checks
 from analysis.problem import Note
+from sampler.probit.results.subsets import at_most
 
 _ROUNDING = 1e-8
+_LITTLE_VARIANCE = 0.03  # of a latent, left once the others are known
 _SEE = "See the table `checks`."
 
 
 def review(fit: ProbitFit) -> list[Note]:
-    return [*_pick_misfits(fit), *_pair_misfits(fit), *_indefinite_tetrachorics(fit)]
+    checks = _pick_misfits, _pair_misfits, _indefinite_tetrachorics, _near_singularity
+    return [note for check in checks for note in check(fit)]
 
 
 def _pick_misfits(fit: ProbitFit) -> list[Note]:
@@ -66,3 +69,19 @@ def _indefinite_tetrachorics(fit: ProbitFit) -> list[Note]:
         "Use the posterior `mean`, which is always a valid correlation matrix."
     )
     return [Note(code="tetrachoric_not_positive_definite", message=message)]
+
+
+def _near_singularity(fit: ProbitFit) -> list[Note]:
+    if fit.problem.layout.terms == 1:
+        return []
+    values, vectors = np.linalg.eigh(fit.problem.layout.matrices(at_most(fit.pooled, 16)))
+    precisions = (vectors**2 / np.maximum(values, _ROUNDING)[:, None]).sum(axis=-1)
+    if np.median(1 / precisions) > _LITTLE_VARIANCE:
+        return []
+    message = (
+        "The correlation matrix is nearly singular: most items' latents follow from the others'. "
+        "With several covariates and few respondents the default prior does this by itself, which "
+        "exaggerates the correlations and makes the chains very slow. Unless the items really are "
+        'near copies, refit with `"prior": {"scale": 100}`, which matches the coefficients\' prior.'
+    )
+    return [Note(code="near_singular", message=message)]

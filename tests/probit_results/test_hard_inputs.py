@@ -123,11 +123,23 @@ def test_metres_and_millimetres_give_the_same_probabilities(shoppers_frame):
     assert abs(found[0].probability - found[1].probability) < (found[0].upper - found[0].lower) / 10
 
 
-@pytest.mark.slow
-def test_eucalypts_converge_on_their_raw_covariates(reference_data):
+@pytest.fixture
+def eucalypts(reference_data):
     frame = pd.read_csv(reference_data / "probit/eucalypts.csv")
-    spec = {"items": list(frame)[:12], "covariates": " + ".join(list(frame)[12:19])}
-    fit = converged_fit(spec, frame, most_sweeps=60_000)
+    return {"items": list(frame)[:12], "covariates": " + ".join(list(frame)[12:19])}, frame
+
+
+def test_eucalypts_are_nearly_singular_under_the_default_prior_and_a_note_says_so(eucalypts):
+    fit = fit_model(PROBIT, *eucalypts, chains=2, draws=300)
+    assert np.isfinite(fit.draws).all()
+    assert "near_singular" in [note.code for note in PROBIT.review(fit)]
+
+
+@pytest.mark.slow
+def test_eucalypts_converge_on_their_raw_covariates_with_the_prior_that_it_suggests(eucalypts):
+    spec, frame = eucalypts
+    fit = converged_fit(spec | {"prior": {"scale": 100}}, frame, most_sweeps=60_000)
+    assert "near_singular" not in [note.code for note in PROBIT.review(fit)]
     rates = table(PROBIT, fit, "rates")
     assert rates.observed.between(rates.lower, rates.upper).all()
     assert len(table(PROBIT, fit, "effects")) == 12 * 7
