@@ -15,6 +15,7 @@ from filelock import FileLock
 from analysis.registry import KINDS
 from sampler.diagnostics import convergence
 from sampler.jit import CACHE_FOLDER
+from worker.workplace import usable_cores
 
 _loaded: set[Callable[[], None]] = set()
 
@@ -22,7 +23,7 @@ _loaded: set[Callable[[], None]] = set()
 def load_kernels(*kind_names: str) -> None:
     needed = [each for name in kind_names for each in KINDS[name].compilers]
     missing = [each for each in (*needed, convergence.compile_kernels) if each not in _loaded]
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         list(pool.map(_fill_cache, missing))
     for compiler in missing:
         compiler()
@@ -34,7 +35,11 @@ def _fill_cache(compiler: Callable[[], None]) -> None:
     done = CACHE_FOLDER / f"{module}.{name}"
     with FileLock(f"{done}.lock"):
         if not done.exists():
-            command = [sys.executable, "-c", f"import {module}; {module}.{name}()"]
+            # Collecting garbage, on the way and at exit, would only slow the compiler down.
+            program = (
+                f"import gc, os; gc.disable(); import {module}; {module}.{name}(); os._exit(0)"
+            )
+            command = [sys.executable, "-c", program]
             # If it fails, so will the same call in this process, with the real error.
             if subprocess.run(command, cwd=Path(__file__).parents[1]).returncode == 0:
                 done.touch()
