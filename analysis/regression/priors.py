@@ -2,8 +2,11 @@
 
 import math
 import re
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
+
+from cachetools import LRUCache, cached
 
 from analysis.arithmetic import parse_expression
 from analysis.errors import InputError, listed
@@ -67,6 +70,8 @@ def _spelling(name: str) -> tuple[str, ...]:
     return tuple(sorted(plain.split(":")))
 
 
+# Mapping a prior's shape is most of a small job's work, and the same few come again and again.
+@cached(LRUCache(256), key=lambda key, spec: (key, repr(spec)), lock=threading.Lock())
 def build_prior(key: str, spec: str | PriorSpec) -> Prior:
     subject = f"The prior for {key!r}"
     spec = PriorSpec(dist=spec) if isinstance(spec, str) else spec

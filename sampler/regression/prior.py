@@ -87,6 +87,9 @@ class Prior:
     def tail_power(self) -> float:
         """The p of density ∝ |value|^p in the heavier tail: −1 or more is improper."""
         powers = [self._power(side * FAR**0.5, side * FAR) for side in (-1, 1)]
+        for index, (side, bound) in enumerate([(-1, self.lower), (1, self.upper)]):
+            if np.isnan(powers[index]) and np.isinf(bound):  # log(1 + value**4) overflows at FAR
+                powers[index] = self._power(side * FAR**0.15, side * FAR**0.3)
         return float(np.fmax.reduce([*powers, -np.inf]))
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -28,14 +29,20 @@ class RegressionSampler:
         """`triangle` is the R of [X y]. `priors` ends with σ's. The posterior must be proper."""
         self.parameter_count = len(priors)
         self.chain_bytes = 64 * len(priors)
+        self._posterior = triangle, rows, priors
+
+    @cached_property
+    def _compiled(self) -> tuple[Plan, Array]:
+        """The plan and the programs' registers. Only a worker needs them, and they take a while."""
+        triangle, rows, priors = self._posterior
         likelihood, conjugate = collapse(triangle, rows, priors[:-1])
         free = conjugate.order[len(conjugate.order) - len(likelihood.columns) :]
         walked = [*(priors[index] for index in free), _resolvable(priors[-1], triangle)]
-        code, spans, self._registers = link([prior.program for prior in walked])
+        code, spans, registers = link([prior.program for prior in walked])
         bounds = np.array([(prior.lower, prior.upper) for prior in walked], dtype=np.float64)
         from_data = fit_guide(likelihood, walked, from_priors=False)
         rival = fit_rival(likelihood, walked, from_data) if len(free) else from_data
-        self._plan = Plan(
+        plan = Plan(
             Target(likelihood, code, spans, bounds),
             conjugate,
             from_data,
@@ -43,10 +50,12 @@ class RegressionSampler:
             _partners(likelihood),
             _rounds(from_data, walked[:-1]),
         )
+        return plan, registers
 
     def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
+        plan, _ = self._compiled
         state: ChainState = {
-            "point": np.zeros(len(self._plan.partners) + 1),
+            "point": np.zeros(len(plan.partners) + 1),
             "density": np.array([-np.inf]),
             "counters": np.array([0, 0, warmup // 2], dtype=np.int64),
         }
@@ -54,14 +63,15 @@ class RegressionSampler:
         return state
 
     def advance(self, state: ChainState, generator: np.random.Generator, sweeps: int) -> Draws:
-        point, response = state["point"], self._plan.target.likelihood.response
+        plan, registers = self._compiled
+        point, response = state["point"], plan.target.likelihood.response
         scratch = (np.zeros_like(like) for like in (point, point, response, response))
         proposal, direction, residuals, weights = scratch
         chain = Chain(
-            point, state["density"], proposal, direction, residuals, weights, self._registers.copy()
+            point, state["density"], proposal, direction, residuals, weights, registers.copy()
         )
         draws = np.empty((sweeps, self.parameter_count))
-        if not run_sweeps(self._plan, chain, state["counters"], draws, generator):
+        if not run_sweeps(plan, chain, state["counters"], draws, generator):
             raise SamplingError(
                 "No starting point has a finite density under the priors. Widen them."
             )

@@ -79,9 +79,9 @@ def worst_drift(move, before, response):
     """The largest z-score among the changes in first and second moments."""
     frame = pd.DataFrame(MATRIX).add_prefix("x").assign(y=response)
     sampler = prepare("y ~ 0 + .", frame, {key: text for key, (text, _) in PRIORS.items()}).sampler
-    plan, after = sampler._plan, before.copy()
+    (plan, registers), after = sampler._compiled, before.copy()
     rows = len(plan.target.likelihood.response)
-    chain = Chain(*(np.zeros(size) for size in (4, 1, 4, 4, rows, rows)), sampler._registers.copy())
+    chain = Chain(*(np.zeros(size) for size in (4, 1, 4, 4, rows, rows)), registers.copy())
     apply_move(plan, chain, MOVES.index(move), after, np.random.default_rng(1))
     assert (after != before).any(axis=1).mean() > 0.9
     old, new = (np.insert(points, 0, 1, axis=1) for points in (before, after))

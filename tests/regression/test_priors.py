@@ -201,3 +201,9 @@ def test_any_log_density_is_refused_or_gives_finite_draws(line, text, key):
         return
     generator = np.random.default_rng(0)
     assert np.isfinite(sampler.advance(sampler.start(generator, 0), generator, 50)).all()
+
+
+@pytest.mark.parametrize(("power", "is_proper"), [(0.1, False), (0.25, False), (0.3, True)])
+def test_a_tail_that_overflows_is_judged_nearer_in(power, is_proper):
+    prior = build_prior("x", PriorSpec(log_density=f"-{power} * log(1 + value**4)"))
+    assert prior.is_proper == is_proper
