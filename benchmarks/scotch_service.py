@@ -36,7 +36,10 @@ def run() -> Iterator[Figure]:
         with watching_memory(server) as memory:
             fits = [timed(_fit, server, seed) for seed in SEEDS]
         times, job = [each for each, _ in fits], fits[-1][1]
-        fit_seconds, bayesm_seconds = statistics.median(times), 400 / bayesm_on_scotch().ess_per_second
+        fit_seconds, bayesm_seconds = (
+            statistics.median(times),
+            400 / bayesm_on_scotch().ess_per_second,
+        )
         yield Figure(
             "Upload to summary, against bayesm's time to ESS 400",
             bayesm_seconds / fit_seconds,

@@ -54,6 +54,7 @@ def converged_fit(spec, frame, most_sweeps):
     run = Run.start(problem.sampler, plan)
     for _ in range(most_sweeps // 1000):
         run.advance(1000)
+        run.check_if_due()
         if run.is_finished:
             break
     assert run.is_converged

@@ -1,0 +1,32 @@
+"""`python -m tests.store.freeze` freezes a database of the present format, with its answers."""
+
+import json
+import lzma
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from service import VERSION
+from tests.support.requests import line_job, small_probit_job
+from tests.support.server import Server
+
+RELEASED = Path(__file__).with_name("released")
+
+
+def freeze():
+    probit = small_probit_job("probit", chains=2, draws=300, target_ess=50)
+    probit["data"]["age"] = [20 + row % 50 for row in range(300)]
+    probit["model"]["covariates"] = "age"
+    regression = line_job("regression", chains=2, draws=300, target_ess=50)
+    with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder) as server:
+        jobs = [server.client.fit(request) for request in (probit, regression)]
+        answers = [{"job": job, "summary": server.client.table(job, "summary")} for job in jobs]
+        copy = Path(folder, "copy.db")
+        sqlite3.connect(Path(folder, "bayesd.db")).execute("VACUUM INTO ?", [str(copy)])
+        with (RELEASED / f"{VERSION}.db.xz").open("xb") as file:
+            file.write(lzma.compress(copy.read_bytes()))
+    (RELEASED / f"{VERSION}.json").write_text(json.dumps(answers) + "\n")
+
+
+if __name__ == "__main__":
+    freeze()
