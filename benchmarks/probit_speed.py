@@ -17,6 +17,7 @@ from sampler.probit.sampler import ProbitSampler
 from sampler.protocol import Draws
 
 _BAYESM_WARMUP = 0.05  # of its draws
+_LEAST_ESS = 10
 
 
 class Speed(NamedTuple):
@@ -52,8 +53,12 @@ def our_speed(posterior: ProbitPosterior, draws: int) -> Speed:
     return Speed(_worst_ess(chains), seconds, f"4 × {draws:,} draws")
 
 
-def bayesm_speed(posterior: ProbitPosterior, seconds: float) -> Speed:
-    """One chain of about `seconds`, with the default prior and one BLAS thread."""
+def bayesm_speed(posterior: ProbitPosterior, seconds: float, ess_per_draw: float = 0) -> Speed:
+    """One chain of about `seconds`, with the default prior and one BLAS thread.
+
+    A short run understates a slow chain's worst ESS, which would flatter us. So bayesm is credited
+    with at least the `ess_per_draw` of a long run, where one is known, and with at least 10.
+    """
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(Path(folder, "answers.csv"), posterior.answers, "%d", ",")
         np.savetxt(Path(folder, "design.csv"), posterior.design, delimiter=",")
@@ -64,7 +69,12 @@ def bayesm_speed(posterior: ProbitPosterior, seconds: float) -> Speed:
     draws = draws.reshape(1, -1, ProbitSampler(posterior).parameter_count)
     kept = draws[:, int(_BAYESM_WARMUP * draws.shape[1]) :]
     library = "OpenBLAS" if "openblas" in blas else Path(blas).name
-    return Speed(_worst_ess(kept), float(spent), f"{kept.shape[1]:,} draws, {library}")
+    measured = _worst_ess(kept)
+    credited = max(measured, ess_per_draw * draws.shape[1], _LEAST_ESS)
+    run = f"{draws.shape[1]:,} draws, {library}"
+    if credited > measured:
+        run += f", credited for a measured {measured:.0f}"
+    return Speed(credited, float(spent), run)
 
 
 def comparison(name: str, ours: Speed, bayesm: Speed, at_least: float) -> Figure:
