@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.regression.helpers import LINE_PRIORS, assert_moments, fit
+from tests.analysis.regression.helpers import LINE_PRIORS, assert_moments, fit
 
 ROUNDING = np.array([5e-4, 5e-5, 5e-4])
 

@@ -6,7 +6,7 @@ from sampler.diagnostics.convergence import convergence
 from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.moments import moments
 from service.formats import write_netcdf
-from tests.diagnostics.chains import autoregressive
+from tests.sampler.diagnostics.chains import autoregressive
 
 LABELS = ["cor[a/b, 威士忌]", "chain", "=1+1", " padded "]
 

@@ -11,7 +11,7 @@ from scipy import stats
 from analysis.errors import InputError, LimitError
 from analysis.limits import Limits
 from analysis.regression.kind import REGRESSION
-from tests.regression.helpers import assert_moments, fit, simulated
+from tests.analysis.regression.helpers import assert_moments, fit, simulated
 from tests.support.fits import predict, table
 
 NEW = {"x": [-20, 119]}

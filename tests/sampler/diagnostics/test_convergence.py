@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sampler.diagnostics.convergence import convergence
 from sampler.diagnostics.moments import moments
-from tests.diagnostics.chains import CHAINS, autoregressive
+from tests.sampler.diagnostics.chains import CHAINS, autoregressive
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -10,7 +10,7 @@ from analysis.errors import InputError
 from analysis.regression.families import FAMILIES
 from analysis.regression.priors import build_prior
 from analysis.regression.spec import PriorSpec
-from tests.regression.helpers import prepare, simulated
+from tests.analysis.regression.helpers import prepare, simulated
 
 VALUES = np.array([0.3, -7, -0.2, 0.01, 1, 2.5, 40])
 DENSITIES = {

@@ -5,7 +5,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tests.regression.helpers import assert_moments, fit, grid_moments, midpoints, simulated
+from tests.analysis.regression.helpers import (
+    assert_moments,
+    fit,
+    grid_moments,
+    midpoints,
+    simulated,
+)
 
 
 def two_normals(first, second, sd, log_odds=0.0):

@@ -10,7 +10,7 @@ from analysis.probit.kind import PROBIT
 from analysis.problem import Fit
 from analysis.sampling import Sampling, make_plan
 from sampler.run import Run
-from tests.probit_results.oracles import orthant
+from tests.analysis.probit_results.oracles import orthant
 from tests.support.fits import fit_model, predict, table
 
 MAY_BE_NULL = {"pearson", "tetrachoric", "correlation", "p_value", "observed", "sd"}

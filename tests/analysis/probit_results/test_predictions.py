@@ -7,7 +7,7 @@ import pytest
 from analysis.errors import InputError, LimitError
 from analysis.limits import Limits
 from analysis.probit.kind import PROBIT
-from tests.probit_results.oracles import orthant, simulated_baskets
+from tests.analysis.probit_results.oracles import orthant, simulated_baskets
 from tests.support.fits import predict, table
 
 PERSON = {"age": 60, "member": 1, "region": "west"}

@@ -4,7 +4,7 @@ from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sampler.diagnostics.intervals import interval, median_and_interval
-from tests.diagnostics.chains import CHAINS
+from tests.sampler.diagnostics.chains import CHAINS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

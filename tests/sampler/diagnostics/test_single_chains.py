@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from sampler.diagnostics.autocorrelation import autocorrelation
 from sampler.diagnostics.geweke import geweke_z
-from tests.diagnostics.chains import autoregressive
+from tests.sampler.diagnostics.chains import autoregressive
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from analysis.errors import InputError
 from analysis.probit.kind import PROBIT
-from tests.probit_results.oracles import simulated_baskets
+from tests.analysis.probit_results.oracles import simulated_baskets
 from tests.support.fits import fit_model, table
 
 

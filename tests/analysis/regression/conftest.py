@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tests.regression.helpers import LINE_PRIORS, fit
+from tests.analysis.regression.helpers import LINE_PRIORS, fit
 
 
 @pytest.fixture(scope="session")

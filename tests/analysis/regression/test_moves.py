@@ -12,7 +12,7 @@ from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.slices import slice_across, slice_sigma
 from sampler.regression.target import Chain, copy, proposal_density
 from sampler.regression.transfer import EITHER, GAUSSIAN, transfer
-from tests.regression.helpers import prepare
+from tests.analysis.regression.helpers import prepare
 
 pytestmark = pytest.mark.slow
 

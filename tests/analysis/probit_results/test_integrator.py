@@ -6,7 +6,7 @@ from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.effort import EFFORTS
 from sampler.probit.results.integrator import Integrator
-from tests.probit_results.oracles import orthant
+from tests.analysis.probit_results.oracles import orthant
 
 ONE = np.ones((1, 1))
 

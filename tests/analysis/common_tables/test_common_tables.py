@@ -12,7 +12,7 @@ from analysis.limits import Limits
 from analysis.problem import Fit
 from sampler.diagnostics.convergence import Convergence
 from sampler.diagnostics.geweke import geweke_z
-from tests.diagnostics.chains import autoregressive
+from tests.sampler.diagnostics.chains import autoregressive
 from tests.support.fits import table
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,7 +10,7 @@ from analysis.errors import InputError
 from analysis.limits import Limits
 from analysis.regression.kind import REGRESSION
 from sampler.regression.sweep import TRIAL_SWEEPS
-from tests.regression.helpers import LINE_PRIORS, assert_moments, fit, prepare, simulated
+from tests.analysis.regression.helpers import LINE_PRIORS, assert_moments, fit, prepare, simulated
 
 WAMPLER = pd.DataFrame({"x": range(21), "y": [sum(x**k for k in range(6)) for x in range(21)]})
 
