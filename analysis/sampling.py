@@ -74,6 +74,12 @@ def run_notes(run: Run, sampling: Sampling) -> list[Note]:
     if run.warmup < (sampling.warmup or 0):
         message = f"Time ran out during warm-up, after {run.warmup:,} sweeps."
         notes.append(Note(code="warmup_cut_short", message=message))
+    if run.warmup > (sampling.warmup or 0):
+        message = (
+            f"The chains were slow to settle, so the first {run.warmup:,} sweeps of each were "
+            "discarded as warm-up."
+        )
+        notes.append(Note(code="warmup_extended", message=message))
     if run.thin > sampling.thin:
         message = f"One sweep in {run.thin:,} was kept, to bound the size of the stored draws."
         notes.append(Note(code="thinned", message=message))

@@ -9,6 +9,7 @@ from sampler.diagnostics.convergence import Convergence
 
 MAX_RHAT = 1.01
 MIN_DRAWS = 1000
+LONGEST_STEP = 2.0  # the most that chains grow between checks, as a factor
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,4 @@ def shortfall(convergence: Convergence, target_ess: int) -> float:
 
 def next_goal(goal: int, times_longer: float) -> int:
     """Aim a little past the estimate, in steps that neither dawdle nor overshoot by much."""
-    return math.ceil(goal * min(max(1.1 * times_longer, 1.2), 2.0))
+    return math.ceil(goal * min(max(1.1 * times_longer, 1.2), LONGEST_STEP))

@@ -9,7 +9,7 @@ from typing import IO, Self, TypeVar
 import numpy as np
 
 from sampler.diagnostics.convergence import Convergence, convergence
-from sampler.plan import Plan, next_goal, shortfall
+from sampler.plan import LONGEST_STEP, Plan, next_goal, shortfall
 from sampler.protocol import ChainState, Draws, Sampler, SamplingError
 
 # Enough for a split R-hat, so that a run that is cut short can still be read.
@@ -25,6 +25,16 @@ def _in_threads(
 ) -> list[Output]:
     with ThreadPoolExecutor(threads, thread_name_prefix="chain") as pool:
         return list(pool.map(work, inputs))
+
+
+def _diagnose(draws: Draws, threads: int, interrupt: Callable[[], None]) -> Convergence:
+    def diagnose_share(some_parameters: Draws) -> Convergence:
+        interrupt()
+        return convergence(some_parameters)
+
+    shares = min(draws.shape[-1], 1 + draws.size // _VALUES_PER_SHARE)
+    parts = _in_threads(diagnose_share, np.array_split(draws, shares, axis=-1), threads)
+    return Convergence(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass
@@ -134,18 +144,18 @@ class Run:
         """At a goal, finish or set the next one. `interrupt` is called often, and may raise."""
         if self._sampled < self._position.goal:
             return
-
-        def diagnose(some_parameters: Draws) -> Convergence:
-            interrupt()
-            return convergence(some_parameters)
-
-        draws = self.draws
-        shares = min(draws.shape[-1], 1 + draws.size // _VALUES_PER_SHARE)
-        parts = _in_threads(diagnose, np.array_split(draws, shares, axis=-1), threads)
-        self.convergence = Convergence(*map(np.concatenate, zip(*parts, strict=True)))
+        self.convergence = _diagnose(self.draws, threads, interrupt)
         self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
-        if not self.is_finished:
-            self._aim(next_goal(self._position.goal, self._shortfall()))
+        if self.is_finished:
+            return
+        if self._shortfall() > LONGEST_STEP:
+            half = self.draws.shape[1] // 2
+            later = _diagnose(self.draws[:, half:], threads, interrupt)
+            # Chains that had settled would look worse for losing half of their draws.
+            if shortfall(later, self._plan.target_ess) < self._shortfall():
+                self._count_as_warmup(half)
+                return
+        self._aim(next_goal(self._position.goal, self._shortfall()))
 
     def cut_short(self) -> None:
         """Finish as soon as there is anything to read, even if that means ending warm-up."""
@@ -167,6 +177,13 @@ class Run:
 
     def _shortfall(self) -> float:
         return shortfall(self.convergence, self._plan.target_ess)
+
+    def _count_as_warmup(self, draws: int) -> None:
+        """Discard each chain's first draws. The goal stands, so new ones must replace them."""
+        kept = self.draws[:, draws:]
+        self._buffer[:, : kept.shape[1]] = kept
+        self._position.warmup += draws * self.thin
+        self.saved_draws = 0
 
     def _aim(self, goal: int) -> None:
         """Set the next check, thinning what is kept if the draws would not fit."""

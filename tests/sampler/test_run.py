@@ -35,6 +35,20 @@ class Autoregression:
         return draws
 
 
+class LateArrival(Autoregression):
+    """The four chains are five deviations off for 700, 1,400, 2,100 and 2,800 sweeps."""
+
+    def start(self, generator, warmup):
+        (chain,) = generator.bit_generator.seed_seq.spawn_key
+        return super().start(generator, warmup) | {"wait": np.array([700 * (chain + 1)])}
+
+    def advance(self, state, generator, sweeps):
+        draws = super().advance(state, generator, sweeps)
+        draws[: max(0, state["wait"][0]), 0] += 5
+        state["wait"] -= sweeps
+        return draws
+
+
 def finished(run, sweeps=10**6, threads=1):
     while not run.is_finished:
         run.advance(sweeps, threads)
@@ -63,13 +77,25 @@ def test_a_slow_sampler_goes_on_and_is_thinned():
     assert 1000 <= run.draws.shape[1] <= 4000
 
 
+def test_chains_that_settle_late_lose_their_early_draws():
+    run = finished(Run.start(LateArrival(), PLAN))
+    assert run.is_converged
+    assert 1000 < run.warmup < 10_000
+    assert run.draws[..., 0].mean() == pytest.approx(0, abs=0.1)
+
+
+def test_a_fixed_run_keeps_its_early_draws():
+    run = finished(Run.start(LateArrival(), replace(PLAN, draws=8000)))
+    assert (run.warmup, run.draws.shape[1]) == (PLAN.warmup, 8000)
+
+
 def test_chains_that_disagree_do_not_converge():
     run = finished(Run.start(Autoregression(spread_of_starts=1), replace(PLAN, draws=2000)))
     assert not run.is_converged
 
 
-def test_slices_threads_and_interruptions_leave_the_draws_alone():
-    sampler = Autoregression(0.99)
+@pytest.mark.parametrize("sampler", [Autoregression(0.99), LateArrival()])
+def test_slices_threads_and_interruptions_leave_the_draws_alone(sampler):
     run = Run.start(sampler, PLAN)
     slices = np.random.default_rng(0)
     while not run.is_finished:
