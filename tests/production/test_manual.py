@@ -13,6 +13,11 @@ from worker.settings import Settings
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+def roughly(value):
+    """Another kind of CPU gives other draws, so an estimate may be off by Monte Carlo error."""
+    return pytest.approx(value, rel=0.03, abs=0.02) if isinstance(value, float) else value
+
+
 def test_every_setting_is_documented():
     documented = set(
         re.findall(r"^\| `BAYESD_(\w+)`", (ROOT / "docs/operation.md").read_text(), re.M)
@@ -38,5 +43,4 @@ def test_the_requests_in_the_readme_give_the_answers_shown(tmp_path):
             printed = subprocess.check_output(["sh", "-ec", script], cwd=ROOT, text=True)
             rows = json.loads(printed[printed.rindex("[{") :])
             for row, shown_row in zip(rows, json.loads(shown), strict=True):
-                # Another kind of CPU gives other draws, so this allows for Monte Carlo error.
-                assert row == pytest.approx(shown_row, rel=0.03, abs=0.02)
+                assert row == {key: roughly(value) for key, value in shown_row.items()}

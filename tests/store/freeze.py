@@ -14,12 +14,13 @@ RELEASED = Path(__file__).with_name("released")
 
 
 def freeze():
-    probit = small_probit_job("probit", chains=2, draws=300, target_ess=50)
+    probit = small_probit_job("probit", chains=2, target_ess=50)
     probit["data"]["age"] = [20 + row % 50 for row in range(300)]
     probit["model"]["covariates"] = "age"
-    regression = line_job("regression", chains=2, draws=300, target_ess=50)
+    regression = line_job("regression", chains=2, target_ess=50)
     with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder) as server:
         jobs = [server.client.fit(request) for request in (probit, regression)]
+        assert all(job["status"] == "succeeded" for job in jobs)
         answers = [{"job": job, "summary": server.client.table(job, "summary")} for job in jobs]
         copy = Path(folder, "copy.db")
         sqlite3.connect(Path(folder, "bayesd.db")).execute("VACUUM INTO ?", [str(copy)])
