@@ -9,7 +9,7 @@ import pytest
 from tests.store.freeze import RELEASED
 from tests.support.server import Server, ok
 
-NEW_ROW = {"data": [{"x": 1, "age": 40}]}
+NEW_ROWS = {"probit": [{"age": 40}], "regression": [{"x": 1}]}
 
 
 @pytest.mark.parametrize("version", ["0.1.0"])
@@ -29,7 +29,7 @@ def test_a_released_database_can_be_read_and_extended(version, tmp_path):
             pd.testing.assert_frame_equal(afresh[same], summary[same])
             for table in api.table(job, "tables"):
                 assert api.table(job, table["name"]), table["name"]
-            assert api.predict(job, NEW_ROW)
+            assert api.predict(job, {"data": NEW_ROWS[job["name"]]})
             assert api.get(f"/v1/jobs/{job['id']}/report").is_success
 
             longer = api.post(f"/v1/jobs/{job['id']}/extend", json={"sampling": {"draws": 2000}})
