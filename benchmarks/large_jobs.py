@@ -1,4 +1,4 @@
-"""Two large probit jobs under the defaults, through HTTP. Each takes minutes."""
+"""Large and awkward probit jobs under the defaults, through HTTP. Each takes minutes."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,18 @@ from benchmarks.harness import MB, embedded, share_outside_sweeps, timed, watchi
 
 
 def run() -> Iterator[Figure]:
-    yield from _fit("100,000 × 50", datasets.market(100_000, 50))
+    yield from fit_survey("100,000 × 50", datasets.market(100_000, 50))
     if datasets.has_reference_data():
-        yield from _fit("Groceries, 9,835 × 169", datasets.groceries())
+        yield from fit_survey("Groceries, 9,835 × 169", datasets.groceries())
+        yield from fit_survey("Eucalypts, 458 × 12 with 7 covariates", datasets.eucalypts())
 
 
-def _fit(name: str, survey: datasets.Survey) -> Iterator[Figure]:
+def fit_survey(name: str, survey: datasets.Survey) -> Iterator[Figure]:
     with embedded() as server, watching_memory(server) as memory:
         dataset = server.client.upload(survey.frame().to_csv(index=False).encode())
-        request = {"dataset": dataset, "model": {"kind": "probit"}, "sampling": {"seed": 1}}
+        covariates = " + ".join(survey.covariates) or None
+        model = {"kind": "probit", "items": list(survey.items), "covariates": covariates}
+        request = {"dataset": dataset, "model": model, "sampling": {"seed": 1}}
         spent, job = timed(server.client.fit, request)
         share = share_outside_sweeps(server, job)
     detail = "{status}: {draws:,} draws, worst ESS {min_ess:,.0f}, worst R-hat {max_rhat:.4f}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from sampler.jit import kernel, vector_kernel
 from sampler.probit.likelihood import fit_and_score, log_likelihood
-from sampler.probit.regression import RowPrior, dot, multiply
+from sampler.probit.regression import RowPrior, dot, multiply, tile_weights
 from sampler.probit.sketch import add_rough_score
 from sampler.protocol import Array
 
@@ -42,21 +42,6 @@ def _log_prior(prior: RowPrior, scale: float, position: Array, gradient: Array) 
         gradient[index] = shift - pull
         total += position[index] * (shift - pull / 2)
     return total
-
-
-@kernel
-def _tile_weights(coefficients: Array, position: Array) -> Array:
-    """The weights of (z, x), which the tiles hold, that give θ·e + γ·x = θ·z + (γ − Bᵀθ)·x."""
-    items, terms = coefficients.shape
-    weights = np.empty(items + terms, np.float32)
-    for item in range(items):
-        weights[item] = position[item]
-    for term in range(terms):
-        weight = position[items + term]
-        for item in range(items):
-            weight -= position[item] * coefficients[item, term]
-        weights[items + term] = weight
-    return weights
 
 
 @kernel
@@ -114,7 +99,7 @@ def move_position(
         fit = fits[min(step, 1)]
         log_prior = _log_prior(prior, scale, proposal, gradient)
         if is_end or len(sketch) == 0:
-            score = fit_and_score(tiles, signs, _tile_weights(coefficients, proposal), fit)
+            score = fit_and_score(tiles, signs, tile_weights(coefficients, proposal), fit)
             _add_score(coefficients, score, gradient)
         else:
             add_rough_score(tiles, sketch, signs, proposal, gradient)

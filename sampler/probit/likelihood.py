@@ -45,9 +45,28 @@ def _probability(margin: Lanes) -> tuple[Lanes, Lanes]:
     return probability, normal.PEAK_DENSITY * bell / probability
 
 
+@inlined
+def _store_fit(fit: Array, tile: int, sign: Lanes, predictor: Lanes) -> Lanes:
+    """Returns the log-likelihood's slope in the predictor."""
+    probability, slope = _probability(_margin(sign, predictor))
+    store(fit, (tile, PREDICTOR), predictor)
+    store(fit, (tile, PROBABILITY), probability)
+    return sign * slope
+
+
+@inlined
+def fill_fit(tiles: Array, signs: Array, weights: Array, fit: Array) -> None:
+    """Fill `fit`, (tiles, 2, WIDTH), with predictors and Φ(t)."""
+    for tile in range(len(tiles)):
+        predictor = filled(0)
+        for column in range(len(weights)):
+            predictor = predictor + weights[column] * load(tiles, (tile, column))
+        _store_fit(fit, tile, load(signs, (tile,)), predictor)
+
+
 @kernel
 def fit_and_score(tiles: Array, signs: Array, weights: Array, fit: Array) -> Array:
-    """The log-likelihood's gradient. Fills `fit`, (tiles, 2, WIDTH), with predictors and Φ(t)."""
+    """The log-likelihood's gradient. Does the work of `fill_fit` in the same pass."""
     sums = np.zeros((len(weights), FOLDED_WIDTH), np.float32)
     lead, score = PREFETCHED_COLUMNS // len(weights), filled(0)
     for tile in range(len(tiles)):
@@ -57,11 +76,7 @@ def fit_and_score(tiles: Array, signs: Array, weights: Array, fit: Array) -> Arr
             predictor = predictor + weights[column] * load(tiles, (tile, column))
             add_products(sums, (column,), score, load(tiles, (previous, column)))
             prefetch(tiles, (tile + lead, column))
-        sign = load(signs, (tile,))
-        probability, slope = _probability(_margin(sign, predictor))
-        store(fit, (tile, PREDICTOR), predictor)
-        store(fit, (tile, PROBABILITY), probability)
-        score = sign * slope
+        score = _store_fit(fit, tile, load(signs, (tile,)), predictor)
     gradient = np.zeros(len(weights))
     for column in range(len(weights)):
         add_products(sums, (column,), score, load(tiles, (len(tiles) - 1, column)))

@@ -72,6 +72,21 @@ def read_row(chain: Chain, item: int) -> tuple[Array, float]:
 
 
 @kernel
+def tile_weights(coefficients: Array, position: Array) -> Array:
+    """The weights of (z, x), which the tiles hold, that give θ·e + γ·x = θ·z + (γ − Bᵀθ)·x."""
+    items, terms = coefficients.shape
+    weights = np.empty(items + terms, np.float32)
+    for item in range(items):
+        weights[item] = position[item]
+    for term in range(terms):
+        weight = position[items + term]
+        for item in range(items):
+            weight -= position[item] * coefficients[item, term]
+        weights[items + term] = weight
+    return weights
+
+
+@kernel
 def write_row(chain: Chain, item: int, old: Array, position: Array, scale: float) -> None:
     """Put a new position and scale into B, Ω and Σ, in place of the position `old`."""
     precision, covariance = chain.precision, chain.covariance

@@ -11,6 +11,7 @@ from sampler.probit.chain import Chain, Model
 from sampler.probit.collapsed_move import Target, move_position
 from sampler.probit.latent_move import move_latents
 from sampler.probit.regression import read_row, row_prior, write_row
+from sampler.probit.relaxation_move import relax_latents
 from sampler.probit.scale_move import move_scale
 from sampler.probit.sketch import sketch_item
 from sampler.protocol import Array
@@ -24,6 +25,7 @@ class Pace(NamedTuple):
     turn: float  # the trajectory's angle: π/2 gives an independent position, π its mirror image
     noise: float  # in the latents' quantiles
     learning_rate: float  # of the step sizes; 0 after warm-up
+    relaxations: int = 0  # rounds in each sweep
 
 
 class Scratch(NamedTuple):
@@ -123,9 +125,12 @@ def sweep(
     draws: Array,
 ) -> None:
     """Make one sweep for each row of `draws`."""
-    for item in range(len(chain.coefficients)):
-        sketch_item(chain, item, scratch.sketch)
     for index in range(len(draws)):
+        if pace.relaxations:
+            relax_latents(generator, model, chain, pace.relaxations, pace.noise, scratch.fits[0])
+        if pace.relaxations or index == 0:
+            for item in range(len(chain.coefficients)):
+                sketch_item(chain, item, scratch.sketch)
         for item in range(len(chain.coefficients)):
             _move_item(generator, model, chain, item, pace, scratch)
         _record(chain, model.to_user_units, draws[index])

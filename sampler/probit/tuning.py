@@ -13,6 +13,10 @@ ROUND = 16  # sweeps
 _STEADY = Pace(turn=2.6, noise=0.15, learning_rate=0.0)
 # Far from the posterior, over-relaxing would only swing the chain from side to side.
 _APPROACH = Pace(turn=1.5, noise=1.0, learning_rate=0.5)
+# In wide surveys of rare items steps are small, and it is the latents that hold the chain back.
+# Relaxing them then gains more than the end of a long trajectory does.
+_MANY_ITEMS, _COSTLY_STEP = 50, 0.45
+_RELAXING = _STEADY._replace(turn=1.8, relaxations=2)
 
 _TIGHT = 6
 _MOST_REFLECTIONS = 32
@@ -22,7 +26,9 @@ _MOST_REFLECTION_WORK = 100_000_000
 def pace(state: ChainState) -> Pace:
     start, warmup = state["sweeps"] // ROUND * ROUND, state["warmup"]
     if start + ROUND > warmup:
-        return _STEADY
+        steps = state["step_size"]
+        is_costly = len(steps) >= _MANY_ITEMS and np.median(steps) < _COSTLY_STEP
+        return _RELAXING if is_costly else _STEADY
     if start < min(ROUND, warmup / 4):
         return _APPROACH
     return _STEADY._replace(learning_rate=0.3 if start < 0.6 * warmup else 0.1)

@@ -76,11 +76,14 @@ def worst_drift(move, replicates):
     return abs(np.mean(changes, axis=0) / (stats.sem(changes) + 1e-12)).max()
 
 
-def sweeps(generator, model, chain, kernel=sweep.sweep):
+def sweeps(generator, model, chain, kernel=sweep.sweep, relaxations=0):
     draws = np.empty((8, ITEMS * TERMS + 3), np.float32)
-    kernel(
-        generator, model, chain, sweep.Pace(2.4, 0.15, 0.0), sweep.Scratch.for_chain(chain), draws
-    )
+    pace = sweep.Pace(2.4, 0.15, 0.0, relaxations)
+    kernel(generator, model, chain, pace, sweep.Scratch.for_chain(chain), draws)
+
+
+def relaxed_sweeps(generator, model, chain):
+    sweeps(generator, model, chain, relaxations=3)
 
 
 def reflections(generator, model, chain):
@@ -93,7 +96,9 @@ def separations(generator, model, chain):
             move_separation(generator, model, chain, Separation(item, direction, 1.0))
 
 
-@pytest.mark.parametrize("move", [sweeps, reflections, separations, move_coefficients])
+@pytest.mark.parametrize(
+    "move", [sweeps, relaxed_sweeps, reflections, separations, move_coefficients]
+)
 @pytest.mark.parametrize("replicates", [REPLICATES, pytest.param(10_000, marks=pytest.mark.slow)])
 def test_moves_keep_the_joint_distribution(move, replicates):
     assert worst_drift(move, replicates) < LIMIT

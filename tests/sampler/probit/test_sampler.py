@@ -8,6 +8,7 @@ from sampler.diagnostics.convergence import convergence
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.sampler import ProbitSampler
+from sampler.probit.tuning import pace
 from sampler.protocol import SamplingError
 from tests.support.probit_chains import posterior_of, run_chains, z_scores
 
@@ -34,6 +35,7 @@ HARD = {
     "picked once": posterior_of(beside(np.arange(400) == 7)),
     "separated": posterior_of(beside(COVARIATE > 0), COVARIATE),
     "no picks in a region": posterior_of(beside(FIRST & ~REGION), REGION),
+    "wide and rare": posterior_of(GENERATOR.random((400, 64)) < 0.03),
     "far covariate": posterior_of([*ANSWERS, [0] * 4], [*COVARIATE, 25]),
     "collinear covariates": posterior_of(ANSWERS, COVARIATE, COVARIATE),
     "prior far from the data": posterior_of(
@@ -101,7 +103,15 @@ def reloaded(state):
     return dict(np.load(file))
 
 
-@pytest.mark.parametrize("name", ["far covariate", "duplicate", "no picks in a region"])
+@pytest.mark.parametrize(("name", "is_relaxed"), [("wide and rare", True), ("nested", False)])
+def test_only_a_wide_survey_has_its_latents_relaxed(name, is_relaxed):
+    _, (state,) = run_chains(HARD[name], 1, chains=1)
+    assert bool(pace(state).relaxations) == is_relaxed
+
+
+@pytest.mark.parametrize(
+    "name", ["far covariate", "duplicate", "no picks in a region", "wide and rare"]
+)
 def test_draws_do_not_depend_on_splits_or_on_saving_the_state(name):
     def run(slices):
         generator, parts = np.random.default_rng(1), []
