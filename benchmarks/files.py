@@ -1,18 +1,24 @@
 """Large files in and out."""
 
+import statistics
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from analysis.limits import Limits
+from analysis.reading.files import read_file
+from analysis.reading.options import ReadOptions
 from benchmarks import datasets
 from benchmarks.figure import Figure
 from benchmarks.harness import MB, download, embedded, seconds, timed, watching_memory
 from benchmarks.regression import simulated
 
 TABLES = {
-    "decimals": lambda megabytes: simulated(6_400 * megabytes, 20).round(4),
+    "long decimals": lambda megabytes: simulated(2_450 * megabytes, 20),
+    "short decimals": lambda megabytes: simulated(6_400 * megabytes, 20).round(4),
     "0/1 answers": lambda megabytes: datasets.market(10_000 * megabytes, 50).frame(),
 }
 
@@ -21,6 +27,10 @@ def run() -> Iterator[Figure]:
     for kind in TABLES:
         yield from _intake(kind)
     yield from _export()
+
+
+def _median_seconds(work: Callable[..., Any], *arguments: Any) -> float:
+    return statistics.median(seconds(work, *arguments) for _ in range(3))
 
 
 def _intake(kind: str) -> Iterator[Figure]:
@@ -33,15 +43,24 @@ def _intake(kind: str) -> Iterator[Figure]:
             with embedded() as server:
                 server.client.upload(b"a,b\n1,2\n")
                 with watching_memory(server) as memory:
-                    costs.append((seconds(server.client.upload, path), memory))
-        library, size = seconds(pd.read_csv, path), path.stat().st_size
+                    server.client.upload(path)
+                costs.append((_median_seconds(server.client.upload, path), memory))
+        library, size = _median_seconds(pd.read_csv, path), path.stat().st_size
+        reading = _median_seconds(read_file, path, ReadOptions(), Limits())
     (small_seconds, small_memory), (large_seconds, large_memory) = costs
     yield Figure(
-        f"Uploading {size / MB:.0f} MB of {kind}, over `pandas.read_csv`",
+        f"Reading {size / MB:.0f} MB of {kind}, over `pandas.read_csv`",
+        reading / library,
+        "×",
+        at_most=3,
+        detail=f"{reading:.2f} s against {library:.2f} s",
+    )
+    yield Figure(
+        "… with the upload and the commit to disk",
         large_seconds / library,
         "×",
         at_most=3,
-        detail=f"{large_seconds:.2f} s against {library:.2f} s",
+        detail=f"{large_seconds:.2f} s",
     )
     yield Figure(
         "… its time over a tenth of the file's", large_seconds / small_seconds, "×", at_most=10

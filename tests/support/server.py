@@ -1,6 +1,7 @@
 """Real `bayesd` processes, and a client for them."""
 
 import contextlib
+import io
 import os
 import signal
 import subprocess
@@ -37,8 +38,10 @@ class Client(httpx.Client):
         return ok(self.get(path, params=params or None))
 
     def upload(self, content, **options):
-        content = content.read_bytes() if isinstance(content, Path) else content
-        return ok(self.post("/v1/datasets", content=content, params=options))["id"]
+        content = content.encode() if isinstance(content, str) else content
+        # httpx takes quadratic time over one large block of bytes, but not over a file.
+        with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+            return ok(self.post("/v1/datasets", content=file, params=options))["id"]
 
     def submit(self, request):
         return ok(self.post("/v1/jobs", json=request))
