@@ -73,6 +73,12 @@ def download(server: Server, path: str, **params: Any) -> int:
         return sum(map(len, response.iter_bytes()))
 
 
+def slowest_table(server: Server, job: dict[str, Any]) -> tuple[float, str]:
+    """Its seconds and its name."""
+    names = [table["name"] for table in server.client.table(job, "tables")]
+    return max((seconds(download, server, f"/v1/jobs/{job['id']}/{name}"), name) for name in names)
+
+
 def resident_bytes(*processes: Process) -> int:
     """Of these processes and their children, with shared pages counted for each."""
     parents = [psutil.Process(each.process.pid) for each in processes]

@@ -20,6 +20,7 @@ from benchmarks.harness import (
     on_cores,
     seconds,
     share_outside_sweeps,
+    slowest_table,
     timed,
     watching_memory,
 )
@@ -93,12 +94,8 @@ def _results(server: Server, job: dict[str, Any], fit_seconds: float) -> Iterato
         detail = f"{1000 * spent:.0f} ms"
         return Figure(what, spent / fit_seconds, "of the fit", at_most=at_most, detail=detail)
 
-    times = {
-        table["name"]: seconds(download, server, f"/v1/jobs/{job['id']}/{table['name']}")
-        for table in api.table(job, "tables")
-    }
-    slowest = max(times, key=times.__getitem__)
-    yield share(f"The slowest table at first request (`{slowest}`)", times[slowest], 0.1)
+    spent, name = slowest_table(server, job)
+    yield share(f"The slowest table at first request (`{name}`)", spent, 0.1)
     yield share("Predicting one row", seconds(api.predict, job, {"data": [{"Macallan": 1}]}), 0.1)
     yield share("`reach` of size 5", seconds(api.table, job, "reach", size=5), 1)
     answers = pd.read_csv(SCOTCH)
