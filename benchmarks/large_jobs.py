@@ -27,7 +27,7 @@ def run() -> Iterator[Figure]:
 
 def _fit(name: str, survey: datasets.Survey) -> Iterator[Figure]:
     covariates = " + ".join(survey.covariates) or None
-    model = {"kind": "probit", "items": list(survey.items), "covariates": covariates}
+    model = {"kind": "probit", "covariates": covariates}
     with embedded() as server:
         with watching_memory(server) as memory:
             dataset = server.client.upload(survey.frame().to_csv(index=False))
