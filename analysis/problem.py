@@ -1,13 +1,16 @@
 """A model applied to data, before and after sampling."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeAlias, TypeVar
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from analysis.limits import Limits
 from sampler.protocol import Draws, Sampler
+
+# A column or an item in a request. Tables lose the spaces around their names too.
+Name: TypeAlias = Annotated[str, AfterValidator(str.strip)]
 
 
 class Spec(BaseModel):

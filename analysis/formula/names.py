@@ -34,7 +34,7 @@ class Aliases:
     def _hide_word(self, word: re.Match[str]) -> str:
         if word["kept"] is not None:
             return _function_or_number(word["kept"].rstrip())
-        name = word["quoted"] if word["bare"] is None else word["bare"]
+        name = word["quoted"].strip() if word["bare"] is None else word["bare"]
         if word[0] == ".":
             return "."
         if word[0] in _FLAGS and (name not in self._alias or _follows_equals(word)):

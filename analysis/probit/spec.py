@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Discriminator, Field, Tag
 
-from analysis.problem import Spec
+from analysis.problem import Name, Spec
 
 Blanks: TypeAlias = Literal["missing", "no", "no_if_answered"]
 Numbers: TypeAlias = float | list[float] | list[list[float]]
@@ -13,9 +13,9 @@ Numbers: TypeAlias = float | list[float] | list[list[float]]
 class JoinedItems(Spec):
     """Each respondent's picks are joined in one cell, such as `tea;coffee`."""
 
-    column: str = Field(description="The column that holds the picks")
+    column: Name = Field(description="The column that holds the picks")
     separator: str = Field(";", min_length=1, description="What stands between two picks")
-    options: list[str] | None = Field(
+    options: list[Name] | None = Field(
         None,
         min_length=1,
         description="The options to look for, which may contain the separator. "
@@ -26,9 +26,9 @@ class JoinedItems(Spec):
 class LongItems(Spec):
     """There is one row per pick."""
 
-    id: str = Field(description="The column that says whose pick a row is")
-    column: str = Field(description="The column that says what was picked")
-    options: list[str] | None = Field(
+    id: Name = Field(description="The column that says whose pick a row is")
+    column: Name = Field(description="The column that says what was picked")
+    options: list[Name] | None = Field(
         None,
         min_length=1,
         description="The options to look for. Default: every option in the column",
@@ -45,7 +45,7 @@ def _form(items: Any) -> str:
 
 
 Items: TypeAlias = Annotated[
-    Annotated[list[str], Field(min_length=1), Tag("columns")]
+    Annotated[list[Name], Field(min_length=1), Tag("columns")]
     | Annotated[JoinedItems, Tag("joined")]
     | Annotated[LongItems, Tag("long")],
     Discriminator(_form),
@@ -99,7 +99,7 @@ class ProbitSpec(Spec):
         description="The right-hand side of a formula, such as `age + region`. "
         "Default: an intercept only",
     )
-    count: str | None = Field(
+    count: Name | None = Field(
         None, description="A column of whole numbers: how many respondents each row stands for"
     )
     blanks: Blanks | None = Field(
@@ -109,7 +109,7 @@ class ProbitSpec(Spec):
         "`no`; it must be given if there are no explicit noes and some rows have no pick",
     )
     prior: PriorSpec = Field(default_factory=PriorSpec)
-    item_attributes: dict[str, dict[str, float]] = Field(
+    item_attributes: dict[str, dict[Name, float]] = Field(
         default_factory=dict,
         description="Facts about the items that may explain the components, such as "
         '`{"price": {"tea": 2.5, "coffee": 3.2}}`',

@@ -53,6 +53,9 @@ def build_dataset(
     columns: dict[str, Cells], rows: int, decimal: Decimal, notes: list[Note]
 ) -> Dataset:
     """Text must be `trimmed`. Takes `columns` over, and replaces them one by one to save memory."""
+    require_unique([name.strip() for name in columns])
+    for name in list(columns):
+        columns[name.strip()] = columns.pop(name)
     texts = {
         name: _Text(name, cells)
         for name, cells in columns.items()

@@ -113,7 +113,6 @@ def test_input_past_a_limit_names_the_setting(tmp_path):
         "max_coefficients": 3,
         "max_chains": 4,
         "max_draws_bytes": 48_000,
-        "max_memory_bytes": 10**9,
         "max_prediction_cells": 1000,
     }
     with Server(data_dir=tmp_path, **limits) as server:

@@ -45,6 +45,16 @@ def test_a_backlog_does_not_starve_another_owner(database, submit):
     assert served == ["north", "south", "north", "south", "north", "north"]
 
 
+def test_a_job_knows_how_many_share_its_workers_cores(database, submit):
+    for _ in range(3):
+        submit()
+    first, second = claim(database), claim(database)
+    elsewhere = queue.claim_next(database, "another worker", 60)
+    assert (first.jobs_on_this_worker(), elsewhere.jobs_on_this_worker()) == (2, 1)
+    second.finish(DONE)
+    assert first.jobs_on_this_worker() == 1
+
+
 def test_the_queue_limit_is_per_owner(submit):
     submit(max_queued=1)
     with pytest.raises(QueueFullError, match="BAYESD_MAX_QUEUED_JOBS"):

@@ -18,7 +18,7 @@ from analysis.probit.predictions.rows import (
     summarise,
 )
 from analysis.probit.problem import ProbitProblem
-from analysis.problem import Spec
+from analysis.problem import Name, Spec
 from analysis.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.integrator import Estimate
@@ -28,10 +28,10 @@ Answers = dict[str, int]
 
 
 class ProbabilityQuestion(Spec):
-    all: list[str] = Field([], description="Items that must all be picked")
-    any: list[str] = Field([], description="Items of which at least one must be picked")
-    none: list[str] = Field([], description="Items that must not be picked")
-    given: dict[str, Annotated[int, Field(ge=0, le=1)]] = Field(
+    all: list[Name] = Field([], description="Items that must all be picked")
+    any: list[Name] = Field([], description="Items of which at least one must be picked")
+    none: list[Name] = Field([], description="Items that must not be picked")
+    given: dict[Name, Annotated[int, Field(ge=0, le=1)]] = Field(
         {}, description="Answers that are known, as 1 or 0"
     )
 

@@ -103,9 +103,9 @@ def _constraints(problem: ProbitProblem, options: ReachOptions) -> tuple[list[st
 def _named_items(problem: ProbitProblem, field: str, values: list[str]) -> list[str]:
     """A value that is an item's name stays whole, commas and all."""
     parts = (
-        part if part in problem.answered else part.strip()
+        part.strip()
         for value in values
-        for part in ([value] if value in problem.answered else value.split(","))
+        for part in ([value] if value.strip() in problem.answered else value.split(","))
     )
     names = list(dict.fromkeys(filter(None, parts)))
     check_items(problem, field, names)

@@ -6,6 +6,7 @@ from analysis.errors import InputError, LimitError
 from analysis.limits import Limits
 from analysis.probit.prepare import prepare
 from analysis.probit.spec import ProbitSpec
+from analysis.sampling import Sampling, make_plan
 from tests.support.files import note_codes, read
 from tests.support.surveys import assert_same_posterior, heights, note, prepared, survey
 
@@ -24,6 +25,31 @@ def test_clean_data_has_no_notes_and_its_defaults_filled_in():
             "units": "standardised",
         },
     }
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+def test_names_with_stray_spaces_can_be_asked_for_as_the_file_has_them(form):
+    clean = survey().assign(height=heights(), n=2)
+    padded = clean.add_suffix(" ")
+    content = {
+        "csv": padded.to_csv(index=False),
+        "json": padded.to_json(orient="records"),
+        "parquet": padded.to_parquet(),
+    }[form]
+    spec = ProbitSpec(
+        items=["tea ", "milk", " jam"],
+        covariates="`height `",
+        count="n ",
+        item_attributes={"price": {"tea ": 1}},
+    )
+    problem = prepare(spec, read(content).frame, Limits())
+    assert (problem.items, problem.terms) == (["tea", "milk", "jam"], ["Intercept", "height"])
+    assert problem.spec.item_attributes == {"price": {"tea": 1}}
+
+
+def test_names_that_differ_only_in_stray_spaces_are_duplicates():
+    with pytest.raises(InputError, match="Duplicate column names: 'tea'"):
+        prepared({"tea": [0, 1], "tea ": [1, 0]})
 
 
 def test_parameters_follow_the_layout_and_have_unique_labels():
@@ -231,3 +257,11 @@ def test_other_units_give_the_sampler_the_same_bits():
         for unit in (1, 1000)
     )
     assert (first == second).all()
+
+
+def test_a_job_whose_chains_would_not_fit_in_memory_is_refused():
+    problem = prepared(survey().assign(n=1000), count="n")
+    limits = Limits(max_memory_bytes=50 * 10**6)
+    assert make_plan(Sampling(chains=1).filled_in(problem), problem, limits).chains == 1
+    with pytest.raises(LimitError, match="BAYESD_MAX_MEMORY_BYTES"):
+        make_plan(Sampling(chains=4).filled_in(problem), problem, limits)
