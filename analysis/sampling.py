@@ -74,7 +74,7 @@ def run_notes(run: Run, sampling: Sampling) -> list[Note]:
     if run.warmup < (sampling.warmup or 0):
         message = f"Time ran out during warm-up, after {run.warmup:,} sweeps."
         notes.append(Note(code="warmup_cut_short", message=message))
-    if run.warmup > (sampling.warmup or 0):
+    if run.was_slow_to_settle:
         message = (
             f"The chains were slow to settle, so the first {run.warmup:,} sweeps of each were "
             "discarded as warm-up."

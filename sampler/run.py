@@ -49,6 +49,7 @@ class _Position:
     thin: int
     sweeps: int = 0  # warm-up included
     goal: int = 0  # sweeps after warm-up at which convergence is next checked
+    unsettled: int = 0  # sweeps that were sampled, and then counted as warm-up
 
 
 class Run:
@@ -85,7 +86,7 @@ class Run:
                 number, name = key.split(".", 1)
                 chains[int(number)].state[name] = arrays[key]
         position = _Position(**header["position"])
-        if position.warmup < plan.warmup:  # cut short: the chains are still tuning themselves
+        if position.warmup < plan.warmup or position.thin < plan.thin:  # see `cut_short`
             position = _Position(max(plan.warmup, position.sweeps), plan.thin, position.sweeps)
             draws = draws[:, :0]
         return cls(sampler, plan, chains, position, draws)
@@ -106,6 +107,10 @@ class Run:
     @property
     def warmup(self) -> int:
         return self._position.warmup
+
+    @property
+    def was_slow_to_settle(self) -> bool:
+        return self._position.unsettled > 0
 
     @property
     def thin(self) -> int:
@@ -158,10 +163,11 @@ class Run:
         self._aim(next_goal(self._position.goal, self._shortfall()))
 
     def cut_short(self) -> None:
-        """Finish as soon as there is anything to read, even if that means ending warm-up."""
+        """Finish as soon as there is anything to read, even without warm-up or thinning."""
         position = self._position
-        if self._sampled // self.thin < _FEWEST_DRAWS:
+        if self.is_warming_up or (self.thin > 1 and self.draws.shape[1] < _FEWEST_DRAWS):
             position.warmup, position.thin = position.sweeps, 1
+            self.saved_draws = 0
         self.is_cut_short = True
         self._aim(_FEWEST_DRAWS)
 
@@ -183,12 +189,13 @@ class Run:
         kept = self.draws[:, draws:]
         self._buffer[:, : kept.shape[1]] = kept
         self._position.warmup += draws * self.thin
+        self._position.unsettled += draws * self.thin
         self.saved_draws = 0
 
     def _aim(self, goal: int) -> None:
         """Set the next check, thinning what is kept if the draws would not fit."""
         goal = max(goal, self._sampled)
-        thin = self._plan.thinning(goal, self.thin)
+        thin = self._plan.thinning(goal, self.thin) if goal > self._sampled else self.thin
         step = thin // self.thin
         kept = self.draws[:, step - 1 :: step]
         chains, count, parameters = kept.shape

@@ -79,12 +79,23 @@ def _extended_sampling(parent: Job, wanted: Sampling) -> Sampling:
                 f"An extension continues the same chains, so `{name}` stays "
                 f"{parent.sampling[name]}. Submit a new job to change it."
             )
-    kept = DrawsShape.of(parent).draws
-    if wanted.draws is not None and wanted.draws <= kept:
-        raise InputError(
-            f"`draws` is the total per chain, and this job has {kept:,}: ask for more."
-        )
-    return Sampling.model_validate({**parent.sampling, "draws": None, **changes})
+    kept, thin = DrawsShape.of(parent).draws, max(parent.progress["thin"], parent.sampling["thin"])
+    if wanted.draws is not None:
+        if wanted.draws <= kept:
+            raise InputError(
+                f"`draws` is the total per chain, and this job has {kept:,}: ask for more."
+            )
+        changes["thin"] = thin  # the chains may have been thinned further than was asked
+    elif "target_ess" in changes or _has_its_draws(parent):
+        changes["draws"] = None
+    return Sampling.model_validate(parent.sampling | changes)
+
+
+def _has_its_draws(job: Job) -> bool:
+    """Whether a job made all the draws that it asked for, if it asked for any."""
+    asked: int = (job.sampling["draws"] or 0) * job.sampling["thin"]
+    thin: int = job.progress["thin"]
+    return DrawsShape.of(job).draws >= asked // thin
 
 
 def _digest(request: Spec) -> str:

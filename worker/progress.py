@@ -15,6 +15,7 @@ class Progress(BaseModel):
     phase: Phase = "queued"
     fraction: float = Field(0, description="An estimate from 0 to 1, which never falls")
     draws: int = Field(0, description="Kept so far, per chain")
+    thin: int = Field(1, description="One sweep in this many is kept")
     min_ess: float | None = Field(None, description="The worst bulk or tail ESS at the last check")
     max_rhat: float | None = Field(None, description="The worst R-hat at the last check")
 
@@ -25,6 +26,7 @@ class Progress(BaseModel):
             # The last tenth is held back: the next check may ask for more draws.
             fraction=max(self.fraction, 0.9 * run.fraction),
             draws=run.draws.shape[1],
+            thin=run.thin,
             min_ess=ess,
             max_rhat=rhat if rhat and math.isfinite(rhat) else None,
         )

@@ -112,6 +112,34 @@ def test_warmup_and_thinning_keep_the_right_sweeps(room, kept):
     assert run.draws[0, :, 1].tolist() == kept
 
 
+def test_the_draws_marked_as_saved_never_change():
+    for plan, cut_at in (PLAN, None), (replace(PLAN, thin=100), 550), (PLAN, 13):
+        run, saved = Run.start(LateArrival(), plan), np.empty((4, 0, 2))
+        while not run.is_finished:
+            run.advance(cut_at or 500)
+            run.check_if_due()
+            saved = np.hstack([saved[:, : run.saved_draws], run.draws[:, run.saved_draws :]])
+            np.testing.assert_array_equal(saved, run.draws)
+            run.saved_draws = saved.shape[1]
+            if cut_at and not run.is_cut_short:
+                run.cut_short()
+        assert run.was_slow_to_settle == (cut_at is None)
+
+
+def test_a_run_that_was_cut_short_goes_back_to_its_thinning():
+    sampler, plan = Autoregression(), replace(PLAN, thin=100, draws=20)
+    run = Run.start(sampler, plan)
+    run.advance(300)
+    run.cut_short()
+    run = finished(reloaded(finished(run), sampler, plan))
+    assert (run.thin, run.draws.shape[1]) == (100, 20)
+
+
+def test_a_long_run_that_meets_its_new_target_keeps_all_its_draws():
+    run = finished(Run.start(Autoregression(), replace(PLAN, draws=6000)))
+    assert finished(reloaded(run, Autoregression(), PLAN)).draws.shape[1] == 6000
+
+
 def test_a_run_cut_short_is_never_converged():
     run = Run.start(Autoregression(), replace(PLAN, target_ess=10))
     run.advance(900)

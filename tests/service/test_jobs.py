@@ -83,6 +83,26 @@ def test_an_extension_continues_the_chains_and_outlives_its_parent(either):
     assert either.table(extension, "draws") == either.table(straight, "draws")
 
 
+def test_more_time_finishes_the_draws_that_were_asked_for(api):
+    parent = api.fit(line_job(draws=5000, max_seconds=1e-6))
+    longer = api.post(f"/v1/jobs/{parent['id']}/extend", json={"sampling": {"max_seconds": 60}})
+    assert api.finish(ok(longer))["progress"]["draws"] == 5000
+
+
+def test_an_extension_counts_the_draws_that_thinning_keeps(api):
+    # Items that are never picked together mix slowly.
+    data = {"a": [1, 0, 0], "b": [0, 1, 0], "n": [200, 200, 600]}
+    sampling = {"seed": 1, "target_ess": 1600}
+    parent = api.fit(
+        {"data": data, "model": {"kind": "probit", "count": "n"}, "sampling": sampling}
+    )
+    kept, thin = parent["progress"]["draws"], parent["progress"]["thin"]
+    assert thin > 1
+    longer = api.post(f"/v1/jobs/{parent['id']}/extend", json={"sampling": {"draws": kept + 100}})
+    longer = api.finish(ok(longer))
+    assert (longer["progress"]["draws"], longer["sampling"]["thin"]) == (kept + 100, thin)
+
+
 def test_an_extension_reaches_a_higher_target(api):
     parent = api.fit(line_job())
     address = f"/v1/jobs/{parent['id']}/extend"
