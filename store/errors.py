@@ -3,7 +3,11 @@
 import sqlalchemy.exc
 
 # The database is down, restarting or overloaded: the same call may work later.
-UNAVAILABLE = (sqlalchemy.exc.OperationalError, sqlalchemy.exc.TimeoutError)
+UNAVAILABLE = (
+    sqlalchemy.exc.OperationalError,
+    sqlalchemy.exc.TimeoutError,
+    sqlalchemy.exc.InternalError,  # PostgreSQL ended a stalled transaction, or is a standby
+)
 
 
 class NotFoundError(Exception):

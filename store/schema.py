@@ -80,7 +80,7 @@ def _parts(name: str, parent: str) -> sa.Table:
     )
 
 
-dataset_parts = _parts("dataset_parts", "datasets.id")  # a Parquet file
+dataset_parts = _parts("dataset_parts", "datasets.id")  # an Arrow file
 state_parts = _parts("state_parts", "jobs.id")  # the chains' state, as a .npz file
 
 draw_blocks = sa.Table(

@@ -1,5 +1,6 @@
 """The `bi_*` views, which unfold the stored tables of succeeded jobs into typed columns."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeAlias
@@ -58,7 +59,17 @@ def redefining_views(connection: sa.Connection, tables: Mapping[str, Columns]) -
         for name in views:
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
     yield
-    # Replacing keeps a view's grants, and the views that users have built on it.
-    create = "CREATE VIEW" if is_sqlite else "CREATE OR REPLACE VIEW"
     for name, select in views.items():
-        connection.exec_driver_sql(f"{create} {name} AS {select}")
+        if is_sqlite:
+            connection.exec_driver_sql(f"CREATE VIEW {name} AS {select}")
+        else:
+            _replace_if_changed(connection, name, select)
+
+
+def _replace_if_changed(connection: sa.Connection, name: str, select: str) -> None:
+    """Replacing keeps grants and users' own views, but waits for every dashboard that reads it."""
+    digest = hashlib.sha256(select.encode()).hexdigest()[:16]
+    comment = sa.func.obj_description(sa.func.to_regclass(name), "pg_class")
+    if connection.scalar(sa.select(comment)) != digest:
+        connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS {select}")
+        connection.exec_driver_sql(f"COMMENT ON VIEW {name} IS '{digest}'")

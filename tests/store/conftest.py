@@ -19,9 +19,9 @@ def database(database_url):
 
 @pytest.fixture
 def submit(database):
-    def submit(owner="north", max_queued=100):
+    def submit(owner="north", max_queued=100, name=None):
         new = NewJob(
-            owner=owner, name=None, kind="any", model={}, sampling={}, input_notes=[], version="0"
+            owner=owner, name=name, kind="any", model={}, sampling={}, input_notes=[], version="0"
         )
         dataset = NewDataset(1, [], [], io.BytesIO(b"table"))
         return jobs.submit(database, new, dataset, max_queued=max_queued)

@@ -12,7 +12,7 @@ from tests.support.server import Server, ok
 NEW_ROWS = {"probit": [{"age": 40}], "regression": [{"x": 1}]}
 
 
-@pytest.mark.parametrize("version", ["0.1.0"])
+@pytest.mark.parametrize("version", sorted(path.stem for path in RELEASED.glob("*.json")))
 def test_a_released_database_can_be_read_and_extended(version, tmp_path):
     frozen = (RELEASED / f"{version}.db.xz").read_bytes()
     (tmp_path / "bayesd.db").write_bytes(lzma.decompress(frozen))
