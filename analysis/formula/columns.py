@@ -6,10 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from analysis.errors import InputError, cell, listed
 from analysis.reading.markers import option_key
+from analysis.reading.numbers import decimal_marks, respell
 from sampler.protocol import Array
+
+_MOST_NUMBERED_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,11 @@ class Columns:
     def is_text(self, name: str) -> bool:
         """Whether most cells are words. A few words among numbers are mistakes, not categories."""
         column = self._kept(name)
-        return not pd.api.types.is_numeric_dtype(column) and np.isnan(_parsed(column)).mean() > 0.5
+        if pd.api.types.is_numeric_dtype(column) or np.isnan(_parsed(column)).mean() <= 0.5:
+            return False
+        # Very many of 52000 beside `refused`, or of `12 kg`, are measurements all the same.
+        distinct = pd.Series(column.unique(), dtype="str")
+        return int(distinct.str.match(r"[-+]?\d").sum()) <= _MOST_NUMBERED_LEVELS
 
     def numbers(self, name: str) -> Array:
         column = self._kept(name)
@@ -48,10 +56,13 @@ class Columns:
     def codes(self, name: str, levels: Sequence[str]) -> Array:
         """Each row's position among `levels`."""
         codes, values = pd.factorize(self._kept(name))
-        # Alone in a batch, a category such as "01" or "true" is read as a number or a flag.
-        positions = {_plain(level): index for index, level in enumerate(levels)}
-        positions |= {level: index for index, level in enumerate(levels)}
+        positions = {level: index for index, level in enumerate(levels)}
         found = [positions.get(spell(value), -1) for value in values]
+        if -1 in found:
+            # In another batch, a category such as "01", "10%" or "true" may be read as a value.
+            plain = {_plain(level): index for index, level in enumerate(levels)}
+            for at in np.flatnonzero(np.array(found) < 0)[: len(levels) + 1]:
+                found[at] = plain.get(_plain(spell(values[at])), -1)
         matched: Array = np.array(found, dtype=np.intp)[codes]
         if (matched < 0).any():
             raise InputError(
@@ -76,10 +87,9 @@ def lookalikes(levels: Sequence[str]) -> list[str]:
 
 
 def _plain(level: str) -> str:
-    try:
-        return spell(float(level))
-    except ValueError:
-        return level.title() if level.lower() in ("true", "false") else level
+    if marks := decimal_marks(level):
+        return spell(float(respell(pa.array([level]), marks[0])[0].as_py()))
+    return level.title() if level.lower() in ("true", "false") else level
 
 
 def _parsed(column: "pd.Series[float]") -> Array:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,9 +83,14 @@ class Design:
         return self.encoder.apply(frame)
 
 
-def build_design(formula: str, frame: pd.DataFrame, limits: Limits, *, response: bool) -> Design:
-    """Apply `y ~ terms`, or the terms alone if not `response`, to the frame's complete rows."""
-    aliases = Aliases(frame.columns)
+def build_design(
+    formula: str, frame: pd.DataFrame, limits: Limits, *, response: bool, names: Sequence[str] = ()
+) -> Design:
+    """Apply `y ~ terms`, or the terms alone if not `response`, to the frame's complete rows.
+
+    `names` are the data's columns, if the frame lacks some that the terms do not need.
+    """
+    aliases = Aliases(names or frame.columns)
     left, right = split_sides(formula, aliases, response=response)
     terms = expand(right)
     limits.check("max_coefficients", len(terms), "Use fewer terms.")

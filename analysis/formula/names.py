@@ -29,7 +29,8 @@ class Aliases:
                 f"The formula holds {foreign[0]!r}, which is not allowed. "
                 "If it is part of a column's name, put that name between back quotes."
             )
-        return hidden
+        # formulaic reprints calls as Python, where ^ binds loosely, and would drop its brackets.
+        return hidden.replace("^", "**")
 
     def _hide_word(self, word: re.Match[str]) -> str:
         if word["kept"] is not None:

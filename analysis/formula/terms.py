@@ -82,7 +82,7 @@ def _check_products(root: "ASTNode | Token | None") -> None:
     for node in reversed(nodes):
         counts = [sizes.get(id(child), 1) for child in node.args]
         match node.operator.symbol:
-            case "**" | "^":
+            case "**":
                 made = counts[0] ** _order(list(node.args)[1], counts[0])
             case "*" | ":":
                 made = counts[0] * counts[1]

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from analysis.errors import InputError, LimitError
 from analysis.formula.design import build_design
 from analysis.limits import Limits
+from analysis.reading.inline import read_inline
 
 GENERATOR = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -65,9 +66,32 @@ def test_new_rows_use_the_training_centres_bases_and_levels(rows):
     assert_allclose(built.apply(new), built.matrix[rows])
 
 
-def test_a_category_that_looks_like_a_number_is_found_alone_in_a_batch():
-    built = design("y ~ g", FRAME.assign(g=["01", "b", "c"] * 8))
-    assert built.apply(pd.DataFrame({"g": [1]})).tolist() == [[1, 0, 0]]
+@pytest.mark.parametrize("level", ["01", "10%", "$5", "TRUE", "1.50"])
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_category_that_looks_like_a_value_is_found_in_any_batch(level, batch):
+    built = design("y ~ g", FRAME.assign(g=[level, "b", "c"] * 8))
+    rows = read_inline({"g": [level, "b"][:batch]}, Limits()).frame
+    assert built.apply(rows).tolist() == [[1, 0, 0], [1, 1, 0]][:batch]
+
+
+@pytest.mark.parametrize(
+    "expression", ["(x - 5)^2", "x^(1/2)", "(x / n)^2", "-x^2", "2 * x^2 + z", "x^-1", "(x^2)^3"]
+)
+def test_a_caret_is_a_power_whatever_the_brackets(expression):
+    expected = FRAME.eval(expression.replace("^", "**"))
+    built = design(f"I({expression}) ~ 0 + I({expression})")
+    assert_allclose(built.matrix[:, 0], expected)
+    assert_allclose(built.response, expected)
+
+
+@pytest.mark.parametrize(
+    "cells", [[f"{n} kg" for n in range(48)], [*map(str, range(23)), *["refused"] * 25]]
+)
+def test_measurements_among_words_are_categories_only_if_asked(cells):
+    frame = pd.DataFrame({"y": np.arange(48.0), "w": cells})
+    with pytest.raises(InputError, match=r"number is needed in column 'w'.*C\(\)"):
+        design("y ~ w", frame)
+    assert len(design("y ~ C(w)", frame).terms) == len(set(cells))
 
 
 @pytest.mark.parametrize(
