@@ -59,8 +59,10 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
             f"Column {items.column!r} was read as decimal numbers. If it holds codes joined by "
             "commas, such as 1,3, upload the file with the option `decimal` set to '.'."
         )
-    options = _Options(items)
-    found = [options.find(as_text(text)) for text in cells.tolist()] + [[]]  # blanks are at -1
+    options, texts = _Options(items), [as_text(each) for each in cells.tolist()]
+    if cells.dtype.kind in "if" and isinstance(items, JoinedItems):
+        texts = [_regrouped(text, items) for text in texts]
+    found = [options.find(text) for text in texts] + [[]]  # blanks are at -1
     sizes = np.array([len(positions) for positions in found])
     flat = np.array([position for positions in found for position in positions], np.intp)
 
@@ -70,6 +72,19 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     option = flat[np.repeat(shifts, row_sizes) + np.arange(row_sizes.sum())]
     count = int(respondents.max(initial=-1)) + 1
     return Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
+
+
+def _regrouped(number: str, items: JoinedItems) -> str:
+    """Codes such as 101,102 were read as one number, with a separator of thousands."""
+    is_long = number.isdigit() and len(number) > 3
+    if not is_long or items.separator.strip(", ") or number in (items.options or []):
+        return number
+    if items.options is None:
+        raise InputError(
+            f"Column {items.column!r} was read as numbers, and {number} could be one code or "
+            "several. List the codes in `items.options`."
+        )
+    return f"{int(number):,}".replace(",", items.separator)
 
 
 class _Options:

@@ -130,8 +130,8 @@ class _Text:
             return False
         is_number = self.readings.with_point | self.readings.with_comma
         is_other = ~is_number & ~self._is_blank
-        if matches(self._distinct, r"^\d{1,2}(,\d{1,2}){2,}$").any():
-            return False  # codes joined by commas, among which 1,3 is no decimal
+        if (is_other & matches(self._distinct, r"^\d+([, ]+\d+)+$")).any():
+            return False  # joined codes, among which 1,3 is no decimal and 101,102 no thousand
         return bool(is_number[self._positions].sum() >= is_other[self._positions].sum())
 
     def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
@@ -153,8 +153,7 @@ class _Text:
         """The column's own numbers decide, then the other columns', and then only the user."""
         if known := self.readings.decimal or decimal.seen:
             return known
-        suspects = "," if decimal.is_point_usual else "[.,]"
-        is_ambiguous = matches(self._distinct, suspects) & np.all(self.readings, axis=0)
+        is_ambiguous = self._reads_two_ways("," if decimal.is_point_usual else "[.,]")
         if is_ambiguous.any():
             raise InputError(
                 f"{self._first(is_ambiguous)} reads two ways: with a decimal mark, or with a "
@@ -162,6 +161,10 @@ class _Text:
                 "or write the numbers plainly."
             )
         return "."
+
+    def _reads_two_ways(self, marks: str) -> Array:
+        is_ambiguous: Array = matches(self._distinct, marks) & np.all(self.readings, axis=0)
+        return is_ambiguous
 
     def _numbers(self, decimal: str, findings: dict[str, list[str]]) -> Cells:
         is_number = self.readings.under(decimal)
@@ -171,6 +174,12 @@ class _Text:
         if is_dressed.any():
             findings["number_format"].append(self._first(is_dressed))
         is_stray = ~is_number & ~self._is_blank
+        is_foreign = is_stray & np.any(self.readings, axis=0)
+        if is_foreign.any() and (is_ambiguous := self._reads_two_ways("[.,]")).any():
+            raise InputError(
+                f"{self._first(is_ambiguous)} reads two ways, since the column uses both decimal "
+                f"marks, as in {self._first(is_foreign)}. Write all its numbers with one."
+            )
         if is_stray.any():
             findings["stray_text"].append(self._first(is_stray))
         if is_stray.any() or self._is_long_id():

@@ -1,12 +1,14 @@
 """CSV and its relatives."""
 
+import csv
+import itertools
 import re
 from pathlib import Path
 
 import pyarrow as pa
 
-from analysis.errors import InputError, cell
-from analysis.limits import MIB, Limits
+from analysis.errors import InputError
+from analysis.limits import Limits
 from analysis.reading.body import Body
 from analysis.reading.columns import Decimal, build_dataset, require_unique
 from analysis.reading.dataset import Cells, Dataset
@@ -32,9 +34,9 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
     cells, footer = _read_body(body, sample, decimal, limits)
     if all(is_blank(column).all() for column in cells):
         raise _no_rows()
+    _refuse_open_quotes(cells, body)
     columns, notes = trim_margins(header, cells, footer)
     del cells
-    _refuse_open_quotes(columns, body)
     rows = len(next(iter(columns.values())))
     return without_total(build_dataset(columns, rows, decimal, [*header.notes, *notes]))
 
@@ -88,16 +90,26 @@ def _read_body(
         ) from None
 
 
-def _refuse_open_quotes(columns: dict[str, Cells], body: Body) -> None:
-    """A stray quote in the last column swallows whole rows without making any row ragged."""
-    name, cells = next(reversed(columns.items()))
-    last = cells[-1].as_py() if isinstance(cells, pa.ChunkedArray) else None
-    if not re.search("[\r\n]", last or ""):
+def _refuse_open_quotes(cells: list[Cells], body: Body) -> None:
+    """A stray quote swallows rows up to the next quote, without making any row ragged."""
+    chunks = (
+        chunk for column in cells if isinstance(column, pa.ChunkedArray) for chunk in column.chunks
+    )
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    if not any(b"\n" in text or b"\r" in text for text in texts):
         return
     with body.path.open(encoding=body.encoding, newline="") as file:
-        quotes = sum(block.count('"') for block in iter(lambda: file.read(MIB), ""))
-    if quotes % 2:
-        raise InputError(
-            f"A quote in {cell(name, len(cells) - 1)} is never closed, and takes in all the rows "
-            'after it. Remove it, or write it twice ("") inside a quoted cell.'
-        )
+        lines = itertools.islice(file, body.skipped_lines, None)
+        rows = csv.reader(lines, delimiter=body.delimiter, strict=True)
+        for number in itertools.count(1):
+            start = rows.line_num
+            try:
+                next(rows)
+            except StopIteration:
+                return
+            except csv.Error:
+                if rows.line_num > start + 1:
+                    raise InputError(
+                        f"A quote in data row {number} is never closed, and takes in the rows "
+                        'after it. Remove it, or write it twice ("") inside a quoted cell.'
+                    ) from None

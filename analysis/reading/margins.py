@@ -13,7 +13,13 @@ from analysis.reading.header import Header, Row, kind_of, quoted
 from analysis.table import free_name
 from sampler.protocol import Array
 
-_TOTAL = re.compile(r"((grand|column) )?(totals?|sums?|summe|gesamt|mean|average):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand|column) )?(totals?|sums?|summe|gesamt|mean|average|avg|median|variance|minimum"
+    r"|maximum|count|(standard |std?\.? ?)(dev\.?|deviation|error))[.:]?",
+    re.IGNORECASE,
+)
+# These may be a respondent's name or state, so they are statistics only below a total.
+_SHORT_STATISTIC = re.compile(r"(n|sd|se|std|var|min|max)[.:]?", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 20
 
 
@@ -64,9 +70,12 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
         return end
     for position in np.flatnonzero(~is_empty)[:0:-1][:_MOST_FOOTER_ROWS].tolist():
         first, *others = _row(cells[start:], position)
+        has_numbers = {"number"} == set(map(kind_of, others)) - {"blank"}
+        if has_numbers and _SHORT_STATISTIC.fullmatch(first):
+            continue
         if kind_of(first) != "text" or first == header.names[start]:
             break
-        is_total = _TOTAL.fullmatch(first) and {"number"} == set(map(kind_of, others)) - {"blank"}
+        is_total = has_numbers and _TOTAL.fullmatch(first)
         is_remark = not any(others) and re.search(
             "[ :]" if sum(map(bool, header.names)) > 1 else ": ", first
         )

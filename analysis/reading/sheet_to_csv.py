@@ -24,7 +24,9 @@ _INTERPRETER_BYTES = 256 * 2**20
 _TABLE_ROWS = 10  # a sheet with fewer may be a cover page
 
 
-def convert(source: str, target: str, wanted: str | None, most_columns: int) -> dict[str, Any]:
+def convert(
+    source: str, target: str, wanted: str | None, most_columns: int, decimal: str
+) -> dict[str, Any]:
     with open(source, "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
         workbook = CalamineWorkbook.from_filelike(file)
     names = workbook.sheet_names
@@ -39,7 +41,7 @@ def convert(source: str, target: str, wanted: str | None, most_columns: int) -> 
     with open(target, "w", encoding="utf-8", newline="") as output:  # noqa: PTH123
         if 0 < sheet.width <= most_columns:
             rows = sheet.iter_rows(preserve_errors=True)
-            csv.writer(output).writerows(map(_text, row) for row in rows)
+            csv.writer(output).writerows([_text(value, decimal) for value in row] for row in rows)
     return {"sheets": names, "sheet": sheet.name, "width": sheet.width}
 
 
@@ -53,9 +55,9 @@ def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
     return max(sheets, key=lambda sheet: sheet.height * sheet.width)
 
 
-def _text(value: Any) -> Any:
+def _text(value: Any, decimal: str) -> Any:
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return repr(value).removesuffix(".0").replace(".", decimal)
     return value.value if isinstance(value, CellError) else value
 
 

@@ -28,7 +28,7 @@ def read_workbook(path: Path, signature: bytes, options: ReadOptions, limits: Li
     limits.check("max_unpacked_bytes", size, "Save the sheet as CSV.")
     with tempfile.TemporaryDirectory() as folder:
         target = Path(folder, "sheet.csv")
-        outcome = _convert(path, target, options.sheet, limits, seconds=20 + size / MIB)
+        outcome = _convert(path, target, options, limits, seconds=20 + size / MIB)
         sheet, sheets = outcome["sheet"], outcome["sheets"]
         if sheet is None:
             raise InputError(
@@ -59,12 +59,13 @@ def _unpacked_size(path: Path) -> int:
 
 
 def _convert(
-    path: Path, target: Path, sheet: str | None, limits: Limits, seconds: float
+    path: Path, target: Path, options: ReadOptions, limits: Limits, seconds: float
 ) -> dict[str, Any]:
     request = {
         "source": str(path),
         "target": str(target),
-        "wanted": sheet,
+        "wanted": options.sheet,
+        "decimal": options.decimal or ".",
         "most_columns": limits.max_columns,
         "most_bytes": limits.max_unpacked_bytes,
     }

@@ -37,6 +37,8 @@ def values(dataset):
         (["None", "Tea", ""], ["None", "Tea", None]),
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
         (["1,3", "2", "1,2,4"], ["1,3", "2", "1,2,4"]),
+        (["101,102", "7", "101,102,7"], ["101,102", "7", "101,102,7"]),
+        (["101 102", "7", "101 7"], ["101 102", "7", "101 7"]),
     ],
 )
 def test_cells_are_read_as_people_mean_them(cells, expected):
@@ -52,6 +54,17 @@ def test_a_number_that_reads_two_ways_needs_the_option(cells, delimiter):
         column(cells, delimiter)
     readings = {values(column(cells, delimiter, decimal=mark))[0] for mark in ".,"}
     assert readings == {1.234, 1234}
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_a_column_with_both_decimal_marks_is_not_guessed_at(options):
+    with pytest.raises(InputError, match=r"'2.125' .* reads two ways.*both decimal marks"):
+        column(["1,5", "3,5", "2.125", "2.5"], **options)
+
+
+def test_the_decimal_option_leaves_a_workbooks_true_numbers_alone():
+    workbook = as_xlsx(pd.DataFrame({"a": [1, 2, 3, 4], "b": [2.125, 2.5, "1,5", "1.200"]}))
+    assert values(read(workbook, decimal=",")) == [2.125, 2.5, 1.5, 1200]
 
 
 def test_a_point_is_a_decimal_mark_where_that_is_usual():

@@ -24,6 +24,8 @@ ROWS = "1,5\n2,7\n4,8\n"
         (f"Survey, wave 2\nSource: us\na,b\n{ROWS}", ["title_rows"]),
         (f"Year,2024\na,b\n{ROWS}", ["title_rows"]),
         (f"a,b\n{ROWS}Total,20\n", ["footer_rows"]),
+        (f"a,b\n{ROWS}Mean,6.7\nSD,1.5\nN,3\n", ["footer_rows"]),
+        (f"a,b\n{ROWS}Median,7\nStd. dev.,1.5\n", ["footer_rows"]),
         (f"a,b\n{ROWS}\nSource: our lab\n", ["footer_rows"]),
         (f"a,b\n{ROWS},\nSource: our lab,\n", ["footer_rows"]),
     ],
@@ -92,7 +94,13 @@ def test_an_empty_row_among_ticks_may_be_a_respondent():
 
 def test_a_last_respondent_is_not_taken_for_a_footer():
     assert len(read("name,a\nAl Bo,1\nCy Do,0\nEd Fo,\n").frame) == 3
+    assert len(read("name,a\nAl,1\nCy,0\nMax,1\n").frame) == 3
     assert len(read("rating,a\nAverage,1\nGood,0\nAverage,1\n").frame) == 3
+
+
+def test_a_cell_may_span_lines_beside_a_harmless_quote():
+    frame = read('id,why\n1,"two\nlines"\n2,"Best" tea\n3,5" pot\n').frame
+    assert frame["why"].tolist() == ["two\nlines", "Best tea", '5" pot']
 
 
 def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():
@@ -126,7 +134,9 @@ def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():
         ("Yes,No\nNo,No\nYes,Yes\n", "no header"),
         ("ann,1,0\nbob,0,1\ncy,1,1\n", "no header"),
         (f"a,b\ncm,kg\n{ROWS}", "could both be the header"),
-        ('a,b\n1,x\n2,"open\n3,y\n', "never closed"),
+        ('a,b\n1,x\n2,"open\n3,y\n', "data row 2 is never closed"),
+        ('id,a,why\n1,1,"good\n2,0,ok\n3,1,"fine"\n4,0,x\n', "data row 1 is never closed"),
+        ('id\twhy\ta\n1\tok\t1\n2\t"good\t0\n3\ta "b" c\t1\n4\tx\t0\n', "never closed"),
         (b"%PDF-1.7", "PDF"),
         (b"PK\x03\x04 and no more", "workbook"),
         (b"a,b\n\x00\x01\x02", "not text"),
