@@ -51,9 +51,10 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
     codes, has_answered = fill_blanks(survey.answers.codes, blanks)
 
     design, rows = survey.design, _fitted_rows(spec, survey, has_answered, limits)
+    predictors = survey.frame[design.variables if design else []].take(rows).reset_index(drop=True)
     if design and not np.array_equal(rows, design.rows):
         # Means, scales and categories are those of the respondents in the fit.
-        design = _design(spec, survey.frame[list(design.variables)].take(rows), limits)
+        design = _design(spec, predictors, list(frame.columns), limits)
     terms = list(design.terms) if design else [INTERCEPT]
     covariates = design.matrix if design else np.ones((len(rows), 1))
 
@@ -82,6 +83,7 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
         constant_items=constant,
         answered=dict(zip(all_items, (yeses + noes).tolist(), strict=True)),
         terms=terms,
+        predictors=predictors,
         covariates=covariates,
         design=design,
         posterior=ProbitPosterior(answers, standard.design, arrays, standard.to_user_units),
@@ -90,14 +92,16 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
     )
 
 
-def _design(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> Design | None:
-    if (spec.covariates or "").strip() in ("", "1"):
+def _design(
+    spec: ProbitSpec, frame: pd.DataFrame, names: list[str], limits: Limits
+) -> Design | None:
+    if (formula := (spec.covariates or "").strip()) in ("", "1"):
         return None
-    return build_design(spec.covariates or "", frame.reset_index(drop=True), limits, response=False)
+    return build_design(formula, frame.reset_index(drop=True), limits, response=False, names=names)
 
 
 def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Survey:
-    items, design = spec.items, _design(spec, frame, limits)
+    items, design = spec.items, _design(spec, frame, list(frame.columns), limits)
     counts = [] if spec.count is None else [spec.count]
     require_columns(frame, counts, "count")
     taken = list(dict.fromkeys([*(design.variables if design else []), *counts]))
@@ -118,7 +122,7 @@ def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Surv
         )
     if isinstance(items, LongItems):
         respondent_frame = one_row_each(frame, respondents, taken)
-        design = _design(spec, respondent_frame, limits)
+        design = _design(spec, respondent_frame, list(frame.columns), limits)
 
     notes = [*answers.notes, *(design.notes if design else [])]
     used = {*taken, *answers.columns}

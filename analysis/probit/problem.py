@@ -28,6 +28,7 @@ class ProbitProblem:
     constant_items: dict[str, int]  # left out of the fit, with the answer that everybody gave
     answered: dict[str, int]  # respondents, for each of `all_items`
     terms: list[str]
+    predictors: pd.DataFrame  # the respondents' values of the columns behind the terms
     covariates: Array  # (respondents, terms) float64, in the user's units
     design: Design | None  # None for an intercept only
     posterior: ProbitPosterior
@@ -55,7 +56,7 @@ class ProbitProblem:
     @property
     def nbytes(self) -> int:
         # The sampler keeps the answers again, in single precision.
-        return 5 * self.answers.nbytes + 3 * self.covariates.nbytes
+        return 5 * self.answers.nbytes + 4 * self.covariates.nbytes
 
     @cached_property
     def parameters(self) -> pd.DataFrame:

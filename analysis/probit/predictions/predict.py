@@ -38,23 +38,27 @@ def predict(
     cells = int(is_shown.sum()) * len(PredictRow.model_fields)
     fit.limits.check("max_prediction_cells", cells, "Send fewer rows at a time.")
 
-    constants = [problem.constant_items.get(item, np.nan) for item in problem.all_items]
-    summary = np.empty((3, *is_shown.shape))
-    summary[:] = constants
-    if (open_rows := np.flatnonzero((answers == MISSING).any(axis=1))).size:
-        fitted = _fitted(fit, covariates[open_rows], answers[open_rows], options.level)
-        summary[:, open_rows[:, None], is_fitted] = fitted
     rows, items = np.nonzero(is_shown)
+    constants = np.array([problem.constant_items.get(item, np.nan) for item in problem.all_items])
+    summary = np.tile(constants[items], (3, 1))
+    if (open_rows := np.flatnonzero((answers == MISSING).any(axis=1))).size:
+        summary[:, is_fitted[items]] = _unknown(
+            fit, covariates[open_rows], answers[open_rows], options.level
+        )
     names = pd.array(problem.all_items, dtype="str").take(items)
-    return probability_frame({"row": rows, "item": names}, summary[:, is_shown])
+    return probability_frame({"row": rows, "item": names}, summary)
 
 
-def _fitted(fit: ProbitFit, covariates: Array, answers: Array, level: float) -> Array:
+def _unknown(fit: ProbitFit, covariates: Array, answers: Array, level: float) -> Array:
+    """(3, missing answers), row by row."""
     rows, items = distinct_rows(covariates, answers), answers.shape[1]
     known = np.count_nonzero(rows.answers != MISSING, axis=1)
     effort = affordable_effort(fit, items, known, items)
     integrator = integrator_for(fit, np.arange(items), effort)
-    return summarise(integrator.chances, rows, effort.draws, level)
+    sent, missing = np.nonzero(answers == MISSING)
+    return summarise(integrator.chances, rows, effort.draws, level)[
+        :, rows.positions[sent], missing
+    ]
 
 
 PREDICT = Prediction(

@@ -122,7 +122,7 @@ def _integrate(
             return integrator.event(joint, answers, population(fit), pooled=True)
         return integrator.event(joint, answers, own, pooled=False)
 
-    return summarise(estimate, rows, effort.draws, options.level)
+    return summarise(estimate, rows, effort.draws, options.level)[:, rows.positions]
 
 
 PROBABILITY = Prediction(

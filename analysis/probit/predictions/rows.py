@@ -40,13 +40,13 @@ def distinct_rows(covariates: Array, answers: Array) -> DistinctRows:
 def summarise(
     estimate: Callable[[Array, Array], Estimate], rows: DistinctRows, draws: int, level: float
 ) -> Array:
-    """The mean, lower and upper end of `estimate(answers, covariates)`: (3, rows sent, ...)."""
+    """The mean, lower and upper end of `estimate(answers, covariates)`: (3, distinct rows, ...)."""
     step = max(1, _BLOCK_CELLS // (draws * rows.answers.shape[1]))
     parts = []
     for start in range(0, len(rows.answers), step):
         block = estimate(rows.answers[start : start + step], rows.covariates[start : start + step])
         parts.append([block.mean, *interval(np.moveaxis(block.draws, -1, 0), level, "eti")])
-    return np.concatenate(parts, axis=1)[:, rows.positions]
+    return np.concatenate(parts, axis=1)
 
 
 def probability_frame(labels: dict[str, object], summary: Array) -> pd.DataFrame:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from analysis.formula.design import Encoder
+from analysis.formula.columns import Columns
+from analysis.formula.factors import Categories, Factor
 from analysis.memo import once_per_fit
-from analysis.probit.estimates import ProbitFit, mean_draw, population
+from analysis.probit.estimates import ProbitFit, mean_draw, some_respondents
 from analysis.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
-from sampler.probit.results.averages import AVERAGED_DRAWS, Contrast, average_effect
+from sampler.probit.results.averages import AVERAGED_DRAWS, Contrast, Products, average_effects
 from sampler.probit.results.subsets import at_most
 from sampler.protocol import Array
 
@@ -44,56 +45,48 @@ def effects(fit: ProbitFit, options: IntervalOptions) -> pd.DataFrame:
 
 @once_per_fit
 def _effect_draws(fit: ProbitFit) -> tuple[list[str], Array]:
-    """The terms that have an effect of their own, and its draws: (draws, items, terms)."""
+    """The names of the effects, and their draws: (draws, items, effects)."""
     problem, layout = fit.problem, fit.problem.layout
     if problem.design is None:
         return [], np.empty((1, layout.items, 0))
-    products = _products(problem.design.encoder)
-    contrasts = list(_contrasts(problem.design.encoder, problem.covariates, products))
-    coefficients = at_most(layout.coefficients(fit.pooled), AVERAGED_DRAWS).astype(float)
-    mean = layout.coefficients(mean_draw(fit))
-    draws = np.empty((len(coefficients), layout.items, len(contrasts)))
-    for index, contrast in enumerate(contrasts):
-        draws[..., index] = average_effect(coefficients, mean, population(fit), contrast, products)
-    return [problem.terms[contrast.raised] for contrast in contrasts], draws
-
-
-def _labels(encoder: Encoder) -> list[tuple[str, ...]]:
-    """The factors' labels that each column multiplies. The intercept has none."""
-    return [
-        labels
+    encoder, rows = problem.design.encoder, some_respondents(fit)
+    columns = Columns(problem.predictors.take(rows), np.arange(len(rows)))
+    names, contrasts = [], []
+    values: list[Array] = []
+    positions: dict[str, range] = {}
+    for key, factor in encoder.factors.items():
+        own = factor.encode(columns, False)
+        positions[key] = range(len(values), len(values) + own.shape[1])
+        values += list(own.T)
+        for name, contrast in _contrasts(factor, own, positions[key], problem.terms):
+            names.append(name)
+            contrasts.append(contrast)
+    recipes = [
+        recipe
         for block in encoder.blocks
-        for labels in itertools.product(
-            *(encoder.factors[key].labels(key in block.reduced) for key in block.factors)
+        for recipe in itertools.product(
+            *(positions[key][key in block.reduced :] for key in block.factors)
         )
     ]
-
-
-def _products(encoder: Encoder) -> dict[int, list[int]]:
-    """The interactions whose factors are all columns too."""
-    labels = _labels(encoder)
-    plain = {parts[0]: column for column, parts in enumerate(labels) if len(parts) == 1}
-    return {
-        column: [plain[part] for part in parts]
-        for column, parts in enumerate(labels)
-        if len(parts) > 1 and plain.keys() >= set(parts)
-    }
+    coefficients = at_most(layout.coefficients(fit.pooled), AVERAGED_DRAWS).astype(float)
+    design = Products(problem.covariates[rows], values, recipes)
+    mean = layout.coefficients(mean_draw(fit))
+    return names, average_effects(coefficients, mean, design, contrasts)
 
 
 def _contrasts(
-    encoder: Encoder, covariates: Array, products: dict[int, list[int]]
-) -> Iterator[Contrast]:
-    own = [column for column, parts in enumerate(_labels(encoder)) if parts]
-    for _, group in itertools.groupby(own, encoder.groups.__getitem__):
-        columns = [column for column in group if column not in products]
-        values = covariates[:, columns]
-        totals = values.sum(axis=1)
-        if ((values == 0) | (values == 1)).all() and (totals <= 1).all():
-            # With no intercept, a category's first level has a column too.
-            baseline = columns[0] if len(columns) > 1 and totals.all() else None
-            yield from (Contrast(c, columns, baseline, True) for c in columns if c != baseline)
-        else:
-            yield from (Contrast(column, [column], None, False) for column in columns)
+    factor: Factor, values: Array, positions: range, terms: list[str]
+) -> Iterator[tuple[str, Contrast]]:
+    labels = factor.labels(False)
+    if isinstance(factor, Categories):
+        # With no intercept the first level has a term too, and the others are labelled like it.
+        labels = labels[1:] if labels[0] in terms else factor.labels(True)
+        for label, level in zip(labels, positions[1:], strict=True):
+            yield label, Contrast(level, positions, positions[0], is_discrete=True)
+    else:
+        for label, position, column in zip(labels, positions, values.T, strict=True):
+            is_flag = bool(((column == 0) | (column == 1)).all())
+            yield label, Contrast(position, range(position, position + 1), None, is_flag)
 
 
 EFFECTS = Table(

@@ -4,7 +4,9 @@ All respondents are used once, at the posterior mean. A sample of them then show
 moves the average, so the cost is not draws × respondents.
 """
 
-from collections.abc import Callable
+import itertools
+import operator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +19,23 @@ AVERAGED_DRAWS = 500  # enough for an error of a twentieth of a posterior standa
 
 _SAMPLED_ROWS = 1000
 _BLOCK_CELLS = 2**17
+_SETTING = operator.attrgetter("cleared", "baseline", "is_discrete")
+
+
+class Products(NamedTuple):
+    """A design, each of whose terms is a product of ingredients: numbers, or a level's flag."""
+
+    covariates: Array  # (respondents, terms)
+    ingredients: list[Array]  # each (respondents,)
+    recipes: list[tuple[int, ...]]  # the ingredients of each term
 
 
 class Contrast(NamedTuple):
-    """A term's effect: from all of `cleared` at 0, to `raised` at 1."""
+    """An ingredient's effect: from all of `cleared` at 0, to `raised` at 1."""
 
     raised: int
-    cleared: list[int]
-    baseline: int | None  # a column that is 1 before the change
+    cleared: range
+    baseline: int | None  # an ingredient that is 1 before the change
     is_discrete: bool  # if not, the effect is the slope
 
 
@@ -34,53 +45,60 @@ def average_rates(coefficients: Array, mean: Array, covariates: Array, is_answer
     `coefficients` is (draws, items, terms), and `mean` their posterior mean.
     """
 
-    def probabilities(coefficients: Array, rows: Array) -> Array:
-        return _cdf(coefficients @ covariates[rows].T)
+    def probabilities(coefficients: Array, rows: Array) -> Iterator[Array]:
+        yield _cdf(coefficients @ covariates[rows].T)
 
-    return _average(probabilities, coefficients, mean, is_answered)
+    return _average(probabilities, coefficients, mean, is_answered, 1)[..., 0]
 
 
-def average_effect(
-    coefficients: Array,
-    mean: Array,
-    covariates: Array,
-    contrast: Contrast,
-    products: dict[int, list[int]],
+def average_effects(
+    coefficients: Array, mean: Array, design: Products, contrasts: list[Contrast]
 ) -> Array:
-    """A term's average marginal effect on each item's probability: (draws, items).
+    """Average marginal effects on each item's probability: (draws, items, contrasts)."""
+    covariates, ingredients, recipes = design
+    terms_with = [
+        [term for term, recipe in enumerate(recipes) if ingredient in recipe]
+        for ingredient in range(len(ingredients))
+    ]
 
-    `products` lists the columns that are interactions of others, and so change with them.
-    """
+    def effects(coefficients: Array, rows: Array) -> Iterator[Array]:
+        def slope(ingredient: int) -> Array:
+            """Of the latent means, which are linear in each ingredient."""
+            terms = terms_with[ingredient]
+            others = np.ones((len(terms), len(rows)))
+            for product, term in zip(others, terms, strict=True):
+                for other in set(recipes[term]) - {ingredient}:
+                    product *= ingredients[other][rows]
+            slopes: Array = coefficients[..., terms] @ others
+            return slopes
 
-    def counterfactual(rows: Array, raised: int | None) -> Array:
-        changed = covariates[rows]
-        changed[:, contrast.cleared] = np.equal(contrast.cleared, -1 if raised is None else raised)
-        for column, parts in products.items():
-            changed[:, column] = changed[:, parts].prod(axis=1)
-        return changed.T
-
-    def effects(coefficients: Array, rows: Array) -> Array:
-        before, after = (
-            counterfactual(rows, contrast.baseline),
-            counterfactual(rows, contrast.raised),
-        )
-        if contrast.is_discrete:
-            return _cdf(coefficients @ after) - _cdf(coefficients @ before)
-        density = PEAK_DENSITY * np.exp(np.square(coefficients @ covariates[rows].T) / -2)
-        slopes: Array = density * (coefficients @ (after - before))
-        return slopes
+        values = covariates[rows].T
+        means = coefficients @ values
+        density = PEAK_DENSITY * np.exp(np.square(means) / -2)
+        for (cleared, baseline, is_discrete), alike in itertools.groupby(contrasts, _SETTING):
+            if is_discrete:
+                terms = [term for ingredient in cleared for term in terms_with[ingredient]]
+                rest = means - coefficients[..., terms] @ values[terms]
+                before = _cdf(rest if baseline is None else rest + slope(baseline))
+                yield from (_cdf(rest + slope(each.raised)) - before for each in alike)
+            else:
+                yield from (density * slope(each.raised) for each in alike)
 
     everyone = np.broadcast_to(True, (len(covariates), len(mean)))
-    return _average(effects, coefficients, mean, everyone)
+    return _average(effects, coefficients, mean, everyone, len(contrasts))
 
 
 def _average(
-    values: Callable[[Array, Array], Array], coefficients: Array, mean: Array, counted: Array
+    values: Callable[[Array, Array], Iterator[Array]],
+    coefficients: Array,
+    mean: Array,
+    counted: Array,
+    count: int,
 ) -> Array:
-    """`values(coefficients, rows)` is (draws, items, rows), and `counted` is (rows, items)."""
+    """`values(coefficients, rows)` is `count` × (draws, items, rows); `counted`, (rows, items)."""
 
     def over(rows: Array, coefficients: Array) -> Array:
-        totals, weight = np.zeros(coefficients.shape[:2]), np.zeros(len(mean))
+        totals, weight = np.zeros((*coefficients.shape[:2], count)), np.zeros(len(mean))
         row_step = max(1, _BLOCK_CELLS // len(mean))
         for first in range(0, len(rows), row_step):
             block = rows[first : first + row_step]
@@ -89,9 +107,9 @@ def _average(
             weight += weights.sum(axis=1)
             step = max(1, _BLOCK_CELLS // weights.size)
             for start in range(0, len(coefficients), step):
-                part = values(coefficients[start : start + step], block)
-                totals[start : start + step] += np.einsum("dir,ir->di", part, weights)
-        return totals / weight
+                for index, part in enumerate(values(coefficients[start : start + step], block)):
+                    totals[start : start + step, :, index] += np.einsum("dir,ir->di", part, weights)
+        return totals / weight[:, None]
 
     rows = np.arange(len(counted))
     if len(rows) <= _SAMPLED_ROWS:

@@ -265,3 +265,19 @@ def test_a_job_whose_chains_would_not_fit_in_memory_is_refused():
     assert make_plan(Sampling(chains=1).filled_in(problem), problem, limits).chains == 1
     with pytest.raises(LimitError, match="BAYESD_MAX_MEMORY_BYTES"):
         make_plan(Sampling(chains=4).filled_in(problem), problem, limits)
+
+
+def test_covariates_may_subtract_columns_whichever_rows_are_fitted():
+    frame = survey().assign(height=heights(), n=2)
+    problem = prepared(frame, covariates=". - tea - milk - jam - n", count="n")
+    assert_same_posterior(problem, prepared(frame, covariates="height", count="n"))
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_joined_codes_that_read_as_thousands_are_taken_apart_again(separator):
+    cells = [separator.join(codes) for codes in (["101", "102"], ["103"], ["101", "102", "103"])]
+    items = {"column": "picks", "separator": separator}
+    with pytest.raises(InputError, match=r"101102 could be one code or several.*`items.options`"):
+        prepared({"picks": cells}, items=items)
+    problem = prepared({"picks": cells}, items=items | {"options": ["101", "102", "103"]})
+    assert problem.answers.tolist() == [[1, 1, 0], [0, 0, 1], [1, 1, 1]]

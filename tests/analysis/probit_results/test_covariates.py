@@ -45,7 +45,14 @@ def test_constant_items_keep_their_rates(shoppers):
 
 
 @pytest.mark.parametrize(
-    "formula", ["age + member + region", "0 + region + age + member", "age * member + region * age"]
+    "formula",
+    [
+        "age + member + region",
+        "0 + region + age + member",
+        "age * member + region * age",
+        "region / age + member",
+        "age + age:region + age:member",
+    ],
 )
 def test_effects_are_the_changes_that_editing_the_data_would_make(shoppers_frame, formula):
     frame = shoppers_frame[["age", "member", "region", "coffee", "jam"]][:1200]
