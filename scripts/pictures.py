@@ -1,4 +1,4 @@
-"""Make the README's pictures from a fit of the Scotch survey: `python scripts/pictures.py`."""
+"""Make the README's pictures from a fit of the Scotch survey: `python -m scripts.pictures`."""
 
 import io
 from pathlib import Path

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar, get_args
 
 import anyio
 from fastapi import Depends, Request
@@ -23,7 +23,9 @@ from worker.workplace import Workplace
 
 Value = TypeVar("Value")
 
-_HEAVY_CALLS_AT_ONCE = 8
+Lane = Literal["intake", "results", "figures"]
+
+_CALLS_IN_A_LANE = 8
 
 
 class Backend:
@@ -37,7 +39,7 @@ class Backend:
         celery = create_celery(settings.broker_url)
         self.sweeper = Sweeper(self.database, Publisher(celery), settings.lease_seconds)
         self.has_kernels = False
-        self._heavy_calls = anyio.CapacityLimiter(_HEAVY_CALLS_AT_ONCE)
+        self._lanes = {lane: anyio.CapacityLimiter(_CALLS_IN_A_LANE) for lane in get_args(Lane)}
         self._worker = None
         if settings.broker_url is None:
             self._worker = EmbeddedWorker(celery, Workplace(settings, self.database, self.problems))
@@ -62,9 +64,9 @@ class Backend:
             self._worker.stop()
         self.reports.close()
 
-    async def heavy(self, work: Callable[[], Value]) -> Value:
-        """Run on threads of their own, so that slow calls cannot crowd out status polls."""
-        return await anyio.to_thread.run_sync(work, limiter=self._heavy_calls)
+    async def heavy(self, work: Callable[[], Value], lane: Lane = "intake") -> Value:
+        """Run on a lane's own threads, so that slow calls crowd out no polls and no other lane."""
+        return await anyio.to_thread.run_sync(work, limiter=self._lanes[lane])
 
 
 async def _backend(request: Request) -> Backend:

@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from service import VERSION
-from service.backend import Backend
+from service.backend import Backend, Lane
 from service.formats import FORMATS
 from store.job import Job
 
@@ -47,6 +47,7 @@ async def deliver(
     *,
     filename: str | None = None,
     headers: Mapping[str, str] | None = None,
+    lane: Lane = "results",
 ) -> Response:
     """Send a finished job's bytes, which never change, or 304 if the client has them."""
     headers = {**(headers or {}), "Vary": "Accept", "X-Job-Id": job.id, "X-Job-Status": job.status}
@@ -60,7 +61,7 @@ async def deliver(
         headers["Content-Disposition"] = f'attachment; filename="{filename}"'
     backend: Backend = request.app.state.backend
     # Refusals come before the first bytes, while they can still set the status.
-    opening, rest = await backend.heavy(lambda: _open(chunks()))
+    opening, rest = await backend.heavy(lambda: _open(chunks()), lane)
     if rest is None:
         return Response(opening, headers=headers, media_type=media_type)
     body = [] if request.method == "HEAD" else itertools.chain([opening], rest)

@@ -1,5 +1,6 @@
 """Every refusal as RFC 9457 problem details."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -58,10 +59,13 @@ def describe(faults: Sequence[Mapping[str, Any]]) -> str:
 
 def _path(fault: Mapping[str, Any]) -> tuple[str, ...]:
     """Pydantic also lists where the value came from, and which member of a union it tried."""
-    source, *steps = map(str, fault["loc"])
-    return tuple(step for step in steps if step not in _UNION_MEMBERS and "[" not in step) or (
-        source,
+    steps = list(map(str, fault["loc"]))
+    named = (
+        step
+        for before, step in itertools.pairwise(steps)
+        if before == "priors" or not (step in _UNION_MEMBERS or "[" in step)
     )
+    return tuple(named) or (steps[0],)
 
 
 def _describe_fault(fault: Mapping[str, Any]) -> str:

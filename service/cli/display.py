@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -64,7 +63,7 @@ def _cell(table: str, column: str, value: str | float | None) -> str:
     return f"{value:#.5g}" if table == "summary" and column != "rhat" else f"{value:.3f}"
 
 
-def print_job(job: dict[str, Any], out: Path | None) -> None:
+def print_job(job: dict[str, Any]) -> None:
     console = Console(soft_wrap=True)
     for note in job["notes"]:
         console.print(Text.assemble(("Note: ", "yellow"), printable(note["message"])))
@@ -77,5 +76,3 @@ def print_job(job: dict[str, Any], out: Path | None) -> None:
     colour = "bold green" if job["status"] == "succeeded" else "bold red"
     summary = printable(f": {', '.join(facts)}, seed {sampling['seed']}")
     console.print(Text.assemble((job["status"], colour), summary))
-    if out and (out / "job.json").exists():
-        console.print(Text(f"Saved in {out}"))

@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,11 @@ from service.cli.startup import CommandError, quick_imports
 
 _MAIN_TABLES: dict[str, tuple[str, ...]] = {"probit": ("rates", "correlations")}
 _POLL_SECONDS = 0.25
+_OUTAGE_SECONDS = 120
+
+
+class _OutageError(CommandError):
+    """The server, or a proxy before it, says to try again later."""
 
 
 def fit_file(
@@ -31,13 +37,18 @@ def fit_file(
         with file.open("rb") as content:
             dataset = client.post("/v1/datasets", content=content, params=read_options).json()
         body = json.dumps(request | {"dataset": dataset["id"]})
-        job = _follow(client, client.post("/v1/jobs", content=body).json())
-        if job["status"] in ("succeeded", "unconverged"):
+        job = client.post("/v1/jobs", content=body).json()
+        if url:
+            print(f"Job {url.rstrip('/')}/v1/jobs/{job['id']}", flush=True)
+        job = _follow(client, job)
+        has_results = job["status"] in ("succeeded", "unconverged")
+        if has_results:
             for name in _MAIN_TABLES.get(job["model"]["kind"], ("summary",)):
                 print_table(name, client.get(f"/v1/jobs/{job['id']}/{name}").json())
-            if out:
-                _save(client, job, out)
-        print_job(job, out)
+        print_job(job)
+        if has_results and out:
+            _save(client, job, out)
+            print(f"Saved in {out}")
     return bool(job["status"] == "succeeded")
 
 
@@ -70,9 +81,10 @@ def _raise_refusal(response: httpx.Response) -> None:
     if response.is_success:
         return
     response.read()
+    error = _OutageError if response.status_code in (502, 503, 504) else CommandError
     if response.headers.get("Content-Type") == "application/problem+json":
-        raise CommandError(response.json()["detail"])
-    raise CommandError(f"{response.url} answered {response.status_code}. Is it a bayesd server?")
+        raise error(response.json()["detail"])
+    raise error(f"{response.url} answered {response.status_code}. Is it a bayesd server?")
 
 
 def _follow(client: httpx.Client, job: dict[str, Any]) -> dict[str, Any]:
@@ -81,11 +93,23 @@ def _follow(client: httpx.Client, job: dict[str, Any]) -> dict[str, Any]:
         with progress_bar() as show:
             while job["finished_at"] is None:
                 show(job["progress"])
-                job = client.get(address, params={"wait": _POLL_SECONDS}).json()
+                job = _poll(client, address).json()
     except KeyboardInterrupt:
         client.post(f"{address}/cancel")
         raise
     return job
+
+
+def _poll(client: httpx.Client, address: str) -> httpx.Response:
+    """A job outlives a restart of its server, so this does too."""
+    give_up = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return client.get(address, params={"wait": _POLL_SECONDS})
+        except (httpx.TransportError, _OutageError):
+            if time.monotonic() > give_up:
+                raise
+            time.sleep(1)
 
 
 def _save(client: httpx.Client, job: dict[str, Any], out: Path) -> None:

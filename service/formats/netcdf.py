@@ -10,7 +10,7 @@ from service.formats.spool import spooled
 
 
 def write_netcdf(
-    labels: Sequence[str], chains: int, draws: int, blocks: Iterable[tuple[int, int, Draws]]
+    labels: Sequence[str], chains: int, draws: range, blocks: Iterable[tuple[int, int, Draws]]
 ) -> Iterator[bytes]:
     """Each block is a chain, the position of its first draw there, and (draws, parameters)."""
 
@@ -20,7 +20,7 @@ def write_netcdf(
 
         # Labels are coordinates, since a variable's name could not hold every one of them.
         names = np.array([label.replace("\0", "\ufffd") for label in labels], h5py.string_dtype())
-        coordinates = {"chain": np.arange(chains), "draw": np.arange(draws), "parameter": names}
+        coordinates = {"chain": np.arange(chains), "draw": np.array(draws), "parameter": names}
         with h5netcdf.File(path, "w") as file:
             posterior = file.create_group("posterior")
             posterior.attrs["inference_library"] = "bayesd"

@@ -47,19 +47,19 @@ def draws_routes(address: Address) -> APIRouter:
         query: Annotated[DrawsQuery, Query()],
         backend: TheBackend,
     ) -> Response:
-        labels = await backend.heavy(lambda: backend.results.labels(job))
+        labels = await backend.heavy(lambda: backend.results.labels(job), "results")
         positions = parameter_positions(labels, query.parameter or labels)
         labels = [labels[position] for position in positions]
         shape = DrawsShape.of(job)
-        count = -(-shape.draws // query.thin)
+        sent = range(0, shape.draws, query.thin)
         blocks = backend.results.blocks(job, positions, query.thin)
         chosen = choose_format(request, query.format, _MEDIA_TYPES)
         if chosen == "netcdf":
-            chunks = write_netcdf(labels, shape.chains, count, blocks)
+            chunks = write_netcdf(labels, shape.chains, sent, blocks)
             return await deliver(
                 request, job, NETCDF_MEDIA_TYPE, lambda: chunks, filename="draws.nc"
             )
-        FORMATS[chosen].check_size(shape.chains * count, 2 + len(labels))
+        FORMATS[chosen].check_size(shape.chains * len(sent), 2 + len(labels))
         frames = _frames(blocks, labels, query.thin)
         return await deliver_table(request, job, "draws", chosen, lambda: frames)
 

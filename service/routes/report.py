@@ -32,13 +32,18 @@ def report_routes(address: Address) -> APIRouter:
     ) -> Response:
         """One self-contained HTML page: the verdict, findings, figures and tables."""
         return await deliver(
-            request, job, "text/html", lambda: iter([backend.reports.page(job)]), headers=_HEADERS
+            request,
+            job,
+            "text/html",
+            lambda: iter([backend.reports.page(job)]),
+            headers=_HEADERS,
+            lane="figures",
         )
 
     @router.get("/plots")
     async def list_plots(job: Annotated[Job, address.job], backend: TheBackend) -> list[PlotEntry]:
         """The figures that this job has."""
-        plots = await backend.heavy(lambda: backend.reports.plots(job))
+        plots = await backend.heavy(lambda: backend.reports.plots(job), "results")
         return [PlotEntry(name=plot.name, title=plot.title) for plot in plots]
 
     for image_format in _MEDIA_TYPES:
@@ -66,6 +71,7 @@ def _add_plot(router: APIRouter, address: Address, image_format: ImageFormat) ->
             media_type,
             lambda: iter([backend.reports.image(job, plot, image_format, colour or None)]),
             headers=_HEADERS,
+            lane="figures",
         )
 
 

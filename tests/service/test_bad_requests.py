@@ -58,6 +58,10 @@ def test_a_bad_job_names_its_cause_and_leaves_nothing(api, request_body, causes)
             regression(priors={"x": {"dist": "flat", "min": 0}}),
             "`model.priors.x.min`: There is no such field.",
         ),
+        (
+            regression(priors={"g[T.b]": {"dist": "flat", "min": 0}}),
+            "`model.priors.g[T.b].min`: There is no such field.",
+        ),
     ],
 )
 def test_a_field_with_several_forms_is_refused_for_the_form_that_was_sent(

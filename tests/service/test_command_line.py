@@ -1,12 +1,16 @@
 import json
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
 
 from service.cli.job_request import job_request
 from service.cli.startup import CommandError
+from tests.support.programs import eventually
 from tests.support.requests import LINE, SCOTCH
-from tests.support.server import run_command
+from tests.support.server import Server, run_command
 
 
 def test_fit_runs_its_own_service_and_saves_the_results(tmp_path):
@@ -29,6 +33,21 @@ def test_fit_uses_a_server_and_fails_unless_converged(embedded, tmp_path):
     assert (done.returncode, "unconverged" in done.stdout) == (1, True)
     [job] = embedded.client.read("/v1/jobs", name="from-a-file")
     assert job["model"]["items"] == ["Glenlivet", "Macallan"]
+    assert f"{embedded.url}/v1/jobs/{job['id']}" in done.stdout
+
+
+@pytest.mark.slow
+def test_fit_follows_its_job_through_a_restart_of_the_server(tmp_path):
+    spec = tmp_path / "job.json"
+    spec.write_text(json.dumps({"sampling": {"draws": 2000}}))
+    with Server(data_dir=tmp_path) as server, ThreadPoolExecutor() as pool:
+        done = pool.submit(run_command, "fit", SCOTCH, "--spec", spec, "--url", server.url)
+        eventually(lambda: server.client.read("/v1/jobs", status="running"))
+        time.sleep(0.3)  # for the answer to the submission to arrive
+        server.signal_all(signal.SIGTERM)
+        server.process.wait()
+        server.start()
+        assert "4 chains of 2,000 draws" in done.result().stdout, done.result().stderr
 
 
 def test_names_stay_text_in_the_terminal(embedded, tmp_path):

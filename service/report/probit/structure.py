@@ -50,15 +50,15 @@ def item_map(source: Source) -> Picture:
 def _colouring(source: Source, items: list[str]) -> tuple[str | None, Values]:
     """The attribute's name, or None for clusters, and each item's value."""
     given = source.job.model["item_attributes"]
-    cluster, rate = free_name("cluster", given), free_name("rate", given)
+    cluster = free_name("cluster", given)
     if source.colour in (None, cluster):
         return None, source.table("clusters").set_index("item")["cluster"][items].to_numpy()
-    if source.colour == rate:
-        return rate, source.table("rates").set_index("item")["observed"][items].to_numpy(float)
+    if source.colour == "rate":
+        return "rate", source.table("rates").set_index("item")["observed"][items].to_numpy(float)
     if source.colour in given:
         values = [given[source.colour].get(item, np.nan) for item in items]
         return source.short(str(source.colour)), np.array(values, float)
     raise InputError(
         f"The map cannot be coloured by {source.colour!r}. "
-        f"`colour` is one of {listed([cluster, rate, *given], 30)}."
+        f"`colour` is one of {listed([cluster, 'rate', *given], 30)}."
     )

@@ -20,10 +20,11 @@ def test_arviz_opens_the_draws_and_finds_our_diagnostics(tmp_path):
         (chain, at, draws[chain, at : at + 200]) for chain in range(3) for at in (0, 200, 400)
     )
     path = tmp_path / "draws.nc"
-    path.write_bytes(b"".join(write_netcdf(LABELS, 3, 501, blocks)))
+    path.write_bytes(b"".join(write_netcdf(LABELS, 3, range(0, 1002, 2), blocks)))
 
     data = arviz.from_netcdf(path)
     assert data.posterior["parameter"].values.tolist() == LABELS
+    assert_array_equal(data.posterior["draw"], 2 * np.arange(501))
     assert_array_equal(data.posterior["value"], draws)
     ours = convergence(draws)
     assert_allclose(arviz.ess(data)["value"], ours.ess_bulk, rtol=1e-9)
