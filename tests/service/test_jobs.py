@@ -91,8 +91,8 @@ def test_more_time_finishes_the_draws_that_were_asked_for(api):
 
 def test_an_extension_counts_the_draws_that_thinning_keeps(api):
     # Items that are never picked together mix slowly.
-    data = {"a": [1, 0, 0], "b": [0, 1, 0], "n": [200, 200, 600]}
-    sampling = {"seed": 1, "target_ess": 1600}
+    data = {"a": [1, 0, 0], "b": [0, 1, 0], "n": [40, 40, 200]}
+    sampling = {"seed": 1, "chains": 1}
     parent = api.fit(
         {"data": data, "model": {"kind": "probit", "count": "n"}, "sampling": sampling}
     )
