@@ -49,6 +49,8 @@ def make_plan(sampling: Sampling, problem: Problem, limits: Limits) -> Plan:
         draws=sampling.draws,
         target_ess=sampling.target_ess,
         room=limits.max_draws_bytes // bytes_per_draw,
+        # By value, so that a job's filled-in `sampling` repeats its run.
+        is_warmup_fixed=sampling.warmup != sampler.default_warmup,
     )
     # Thinning makes any run fit, but the target needs about that many draws to be left.
     needed = min(plan.first_goal // plan.thin, -(-sampling.target_ess // sampling.chains))

@@ -21,6 +21,7 @@ class Plan:
     draws: int | None  # per chain; None runs until converged
     target_ess: int
     room: int  # the most draws per chain that may be stored
+    is_warmup_fixed: bool = False
 
     @property
     def capacity(self) -> int:

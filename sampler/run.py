@@ -153,7 +153,7 @@ class Run:
         self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
         if self.is_finished:
             return
-        if self._shortfall() > LONGEST_STEP:
+        if self._shortfall() > LONGEST_STEP and not self._plan.is_warmup_fixed:
             half = self.draws.shape[1] // 2
             later = _diagnose(self.draws[:, half:], threads, interrupt)
             # Chains that had settled would look worse for losing half of their draws.

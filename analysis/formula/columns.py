@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from analysis.errors import InputError, cell, listed
 from analysis.reading.markers import option_key
-from analysis.reading.numbers import decimal_marks, respell
+from analysis.reading.numbers import Readings, decimal_marks, matches, respell
 from sampler.protocol import Array
 
 _MOST_NUMBERED_LEVELS = 20
@@ -33,11 +33,14 @@ class Columns:
     def is_text(self, name: str) -> bool:
         """Whether most cells are words. A few words among numbers are mistakes, not categories."""
         column = self._kept(name)
-        if pd.api.types.is_numeric_dtype(column) or np.isnan(_parsed(column)).mean() <= 0.5:
+        if pd.api.types.is_numeric_dtype(column):
+            return False
+        codes, values = pd.factorize(column)
+        texts = pa.array(values, pa.large_string())
+        if np.any(Readings.of(texts), axis=0)[codes].mean() >= 0.5:
             return False
         # Very many of 52000 beside `refused`, or of `12 kg`, are measurements all the same.
-        distinct = pd.Series(column.unique(), dtype="str")
-        return int(distinct.str.match(r"[-+]?\d").sum()) <= _MOST_NUMBERED_LEVELS
+        return int(matches(texts, r"^[-+]?\d").sum()) <= _MOST_NUMBERED_LEVELS
 
     def numbers(self, name: str) -> Array:
         column = self._kept(name)
@@ -60,9 +63,10 @@ class Columns:
         found = [positions.get(spell(value), -1) for value in values]
         if -1 in found:
             # In another batch, a category such as "01", "10%" or "true" may be read as a value.
-            plain = {_plain(level): index for index, level in enumerate(levels)}
+            key = _respelled if values.dtype == "str" else _as_value
+            keys = {key(level): index for index, level in enumerate(levels)}
             for at in np.flatnonzero(np.array(found) < 0)[: len(levels) + 1]:
-                found[at] = plain.get(_plain(spell(values[at])), -1)
+                found[at] = keys.get(key(spell(values[at])), -1)
         matched: Array = np.array(found, dtype=np.intp)[codes]
         if (matched < 0).any():
             raise InputError(
@@ -86,9 +90,14 @@ def lookalikes(levels: Sequence[str]) -> list[str]:
     return [level for level, key in zip(levels, keys, strict=True) if times[key] > 1]
 
 
-def _plain(level: str) -> str:
-    if marks := decimal_marks(level):
-        return spell(float(respell(pa.array([level]), marks[0])[0].as_py()))
+def _respelled(level: str) -> str:
+    marks = decimal_marks(level)
+    return str(respell(pa.array([level]), marks[0])[0].as_py()) if marks else level
+
+
+def _as_value(level: str) -> str:
+    if decimal_marks(level):
+        return spell(float(_respelled(level)))
     return level.title() if level.lower() in ("true", "false") else level
 
 

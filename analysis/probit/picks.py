@@ -2,6 +2,7 @@
 
 import functools
 import heapq
+import re
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from sampler.protocol import Array
 
 _HOW_TO_CHOOSE = "List the ones to fit in `items.options`; the others then count as write-ins."
 _MOST_ONE_OFFS = 50
+_LONG_NUMBER = re.compile("[0-9]{4,1000}")
 
 
 class Picks(NamedTuple):
@@ -60,8 +62,8 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
             "commas, such as 1,3, upload the file with the option `decimal` set to '.'."
         )
     options, texts = _Options(items), [as_text(each) for each in cells.tolist()]
-    if cells.dtype.kind in "if" and isinstance(items, JoinedItems):
-        texts = [_regrouped(text, items) for text in texts]
+    if isinstance(items, JoinedItems) and not items.separator.strip(", "):
+        texts = _regrouped(texts, items)
     found = [options.find(text) for text in texts] + [[]]  # blanks are at -1
     sizes = np.array([len(positions) for positions in found])
     flat = np.array([position for positions in found for position in positions], np.intp)
@@ -74,17 +76,22 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     return Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
 
 
-def _regrouped(number: str, items: JoinedItems) -> str:
-    """Codes such as 101,102 were read as one number, with a separator of thousands."""
-    is_long = number.isdigit() and len(number) > 3
-    if not is_long or items.separator.strip(", ") or number in (items.options or []):
-        return number
-    if items.options is None:
+def _regrouped(texts: list[str], items: JoinedItems) -> list[str]:
+    """Codes such as 101,102 may have been read as one number, with a separator of thousands."""
+    options = set(items.options or [])
+    numbers = [text for text in texts if _LONG_NUMBER.fullmatch(text) and text not in options]
+    if numbers and not options and not any(items.separator in text for text in texts):
         raise InputError(
-            f"Column {items.column!r} was read as numbers, and {number} could be one code or "
+            f"Column {items.column!r} was read as numbers, and {numbers[0]} could be one code or "
             "several. List the codes in `items.options`."
         )
-    return f"{int(number):,}".replace(",", items.separator)
+    groups = {number: f"{int(number):,}".split(",") for number in numbers}
+    joined = {
+        number: items.separator.join(codes)
+        for number, codes in groups.items()
+        if any(len(code) == 3 and code in options for code in codes)
+    }
+    return [joined.get(text, text) for text in texts]
 
 
 class _Options:

@@ -17,6 +17,7 @@ from analysis.reading.numbers import Readings, compact, decimal_marks, matches, 
 from sampler.protocol import Array
 
 _SAMPLE = 1000
+_JOINED_CODES = r"^\d+((, ?| )\d+){2,}$", r"^\d+(, | )\d+$"
 _MARKERS = pa.array(USUAL_BLANKS, pa.large_string())
 _ZERO, _NULL = pa.scalar(0), pa.scalar(None, pa.large_string())
 _ADVICE = {
@@ -130,8 +131,10 @@ class _Text:
             return False
         is_number = self.readings.with_point | self.readings.with_comma
         is_other = ~is_number & ~self._is_blank
-        if (is_other & matches(self._distinct, r"^\d+([, ]+\d+)+$")).any():
-            return False  # joined codes, among which 1,3 is no decimal and 101,102 no thousand
+        # Among joined codes, 1,3 is no decimal and 101 102 no thousand. One pair may be a typo.
+        lists, pairs = (is_other & matches(self._distinct, form) for form in _JOINED_CODES)
+        if lists.any() or pairs[self._positions].sum() > 1 + len(self.cells) // 50:
+            return False
         return bool(is_number[self._positions].sum() >= is_other[self._positions].sum())
 
     def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
@@ -170,27 +173,23 @@ class _Text:
         is_number = self.readings.under(decimal)
         plain = pc.if_else(is_number, respell(self._distinct, decimal), self._distinct)
         plain = pc.if_else(self._is_blank, None, plain)
+        is_stray = ~is_number & ~self._is_blank
+        if is_stray.any():
+            findings["stray_text"].append(self._first(is_stray))
+        if (is_stray & np.any(self.readings, axis=0)).any() and self._reads_two_ways("[.,]").any():
+            return self.cells  # with both decimal marks in one column, 2.125 could be either
         is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]")
         if is_dressed.any():
             findings["number_format"].append(self._first(is_dressed))
-        is_stray = ~is_number & ~self._is_blank
-        is_foreign = is_stray & np.any(self.readings, axis=0)
-        if is_foreign.any() and (is_ambiguous := self._reads_two_ways("[.,]")).any():
-            raise InputError(
-                f"{self._first(is_ambiguous)} reads two ways, since the column uses both decimal "
-                f"marks, as in {self._first(is_foreign)}. Write all its numbers with one."
-            )
-        if is_stray.any():
-            findings["stray_text"].append(self._first(is_stray))
-        if is_stray.any() or self._is_long_id():
+        if is_stray.any() or self._is_long_id(plain):
             return pa.chunked_array([plain.take(self._positions)])
         values: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
         return values[self._positions]
 
-    def _is_long_id(self) -> bool:
+    def _is_long_id(self, plain: pa.Array) -> bool:
         """Whole numbers too long for a float stay text, or different ids would become equal."""
-        is_whole = matches(self._distinct, r"^\d+$") | self._is_blank
-        return bool(is_whole.all() and matches(self._distinct, r"^\d{16,}$").any())
+        plain = plain.fill_null("0")
+        return bool(matches(plain, r"^\d+$").all() and matches(plain, r"^\d{16,}$").any())
 
     def _first(self, is_meant: Array) -> str:
         return self._cell(int(np.argmax(is_meant[self._positions])))

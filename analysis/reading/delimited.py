@@ -99,7 +99,9 @@ def _refuse_open_quotes(cells: list[Cells], body: Body) -> None:
     if not any(b"\n" in text or b"\r" in text for text in texts):
         return
     with body.path.open(encoding=body.encoding, newline="") as file:
-        lines = itertools.islice(file, body.skipped_lines, None)
+        lines = (
+            re.sub('" +', '"', line) for line in itertools.islice(file, body.skipped_lines, None)
+        )
         rows = csv.reader(lines, delimiter=body.delimiter, strict=True)
         for number in itertools.count(1):
             start = rows.line_num

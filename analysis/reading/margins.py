@@ -14,12 +14,12 @@ from analysis.table import free_name
 from sampler.protocol import Array
 
 _TOTAL = re.compile(
-    r"((grand|column) )?(totals?|sums?|summe|gesamt|mean|average|avg|median|variance|minimum"
-    r"|maximum|count|(standard |std?\.? ?)(dev\.?|deviation|error))[.:]?",
+    r"((grand|column) )?(totals?|sums?|summe|gesamt|mean|average|avg|median|variance"
+    r"|(standard |std?\.? ?)(dev\.?|deviation|error))[.:]?",
     re.IGNORECASE,
 )
-# These may be a respondent's name or state, so they are statistics only below a total.
-_SHORT_STATISTIC = re.compile(r"(n|sd|se|std|var|min|max)[.:]?", re.IGNORECASE)
+# These may be a name, a state or a category, so they are statistics only beside a total.
+_MAYBE_STATISTIC = re.compile(r"(n|count|sd|sem?|std|var|(min|max)(imum)?)[.:]?", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 20
 
 
@@ -64,14 +64,15 @@ def _row(cells: list[Cells], position: int) -> Row:
 
 def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
     """Totals and footnotes start with a text that comes only once, in the table's first column."""
-    end = len(is_empty)
+    end, has_total = len(is_empty), False
     start = next((at for at, kind in enumerate(header.kinds) if kind != "blank"), 0)
     if not isinstance(cells[start], pa.ChunkedArray):
         return end
     for position in np.flatnonzero(~is_empty)[:0:-1][:_MOST_FOOTER_ROWS].tolist():
         first, *others = _row(cells[start:], position)
         has_numbers = {"number"} == set(map(kind_of, others)) - {"blank"}
-        if has_numbers and _SHORT_STATISTIC.fullmatch(first):
+        if has_numbers and _MAYBE_STATISTIC.fullmatch(first):
+            end = position if has_total else end
             continue
         if kind_of(first) != "text" or first == header.names[start]:
             break
@@ -83,7 +84,7 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
             break
         # Among names, a lone text may be a respondent who gave no answer, unless it is set apart.
         if is_total or is_empty[position - 1] or header.kinds[start] != "text":
-            end = position
+            end, has_total = position, has_total or bool(is_total)
     while end < len(is_empty) and is_empty[end - 1]:
         end -= 1
     return end

@@ -57,7 +57,11 @@ def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
 
 def _text(value: Any, decimal: str) -> Any:
     if isinstance(value, float):
-        return repr(value).removesuffix(".0").replace(".", decimal)
+        text = repr(value).removesuffix(".0")
+        # A fourth decimal shows that 1.234 holds no separator of thousands.
+        return (f"{text}0" if text[-4:-3] == "." and "e" not in text else text).replace(
+            ".", decimal
+        )
     return value.value if isinstance(value, CellError) else value
 
 

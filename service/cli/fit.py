@@ -39,7 +39,7 @@ def fit_file(
         body = json.dumps(request | {"dataset": dataset["id"]})
         job = client.post("/v1/jobs", content=body).json()
         if url:
-            print(f"Job {url.rstrip('/')}/v1/jobs/{job['id']}", flush=True)
+            print(f"Job {job['id']}", flush=True)
         job = _follow(client, job)
         has_results = job["status"] in ("succeeded", "unconverged")
         if has_results:

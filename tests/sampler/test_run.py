@@ -89,6 +89,11 @@ def test_a_fixed_run_keeps_its_early_draws():
     assert (run.warmup, run.draws.shape[1]) == (PLAN.warmup, 8000)
 
 
+def test_a_fixed_warmup_stays():
+    run = finished(Run.start(LateArrival(), replace(PLAN, is_warmup_fixed=True)))
+    assert (run.warmup, run.was_slow_to_settle) == (PLAN.warmup, False)
+
+
 def test_chains_that_disagree_do_not_converge():
     run = finished(Run.start(Autoregression(spread_of_starts=1), replace(PLAN, draws=2000)))
     assert not run.is_converged

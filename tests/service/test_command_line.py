@@ -33,7 +33,7 @@ def test_fit_uses_a_server_and_fails_unless_converged(embedded, tmp_path):
     assert (done.returncode, "unconverged" in done.stdout) == (1, True)
     [job] = embedded.client.read("/v1/jobs", name="from-a-file")
     assert job["model"]["items"] == ["Glenlivet", "Macallan"]
-    assert f"{embedded.url}/v1/jobs/{job['id']}" in done.stdout
+    assert job["id"] in done.stdout
 
 
 @pytest.mark.slow

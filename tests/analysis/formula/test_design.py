@@ -234,3 +234,9 @@ def test_any_text_gives_a_finite_design_or_a_refusal(formulas):
 def test_categories_that_differ_only_in_spelling_get_a_note():
     (note,) = design("y ~ g + h", FRAME.assign(g=["North", "north.", "South"] * 8)).notes
     assert note.message.startswith("'North', 'north.' in column 'g' are separate")
+
+
+def test_a_new_category_is_not_taken_for_an_equal_number():
+    built = design("y ~ g", FRAME.assign(g=["1.1", "beta", "rc"] * 8))
+    with pytest.raises(InputError, match=r"not seen.*'1.10'"):
+        built.apply(pd.DataFrame({"g": ["1.10", "beta", "rc"]}))

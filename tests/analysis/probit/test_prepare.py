@@ -281,3 +281,12 @@ def test_joined_codes_that_read_as_thousands_are_taken_apart_again(separator):
         prepared({"picks": cells}, items=items)
     problem = prepared({"picks": cells}, items=items | {"options": ["101", "102", "103"]})
     assert problem.answers.tolist() == [[1, 1, 0], [0, 0, 1], [1, 1, 1]]
+
+
+def test_regrouping_codes_neither_loses_nor_invents_picks():
+    codes = ["9", *map(str, range(101, 107))]
+    cells = [",".join(codes[1:]), "9", "9999", "101,999"]
+    problem = prepared(
+        {"picks": cells}, items={"column": "picks", "separator": ",", "options": codes}
+    )
+    assert problem.answers.sum(axis=1).tolist() == [6, 1, 0, 1]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from analysis.errors import InputError
+from analysis.formula.design import build_design
 from analysis.limits import Limits
 from analysis.reading.inline import read_inline
 from tests.support.files import as_xlsx, note_codes, read, rows_of
@@ -38,7 +39,8 @@ def values(dataset):
         (["12345678901234567", "12345678901234568"], ["12345678901234567", "12345678901234568"]),
         (["1,3", "2", "1,2,4"], ["1,3", "2", "1,2,4"]),
         (["101,102", "7", "101,102,7"], ["101,102", "7", "101,102,7"]),
-        (["101 102", "7", "101 7"], ["101 102", "7", "101 7"]),
+        (["101 102", "7", "101 7", "7 8"], ["101 102", "7", "101 7", "7 8"]),
+        (["1,5", "2,2", "4, 5", "3,1"], ["1.5", "2.2", "4, 5", "3.1"]),
     ],
 )
 def test_cells_are_read_as_people_mean_them(cells, expected):
@@ -58,8 +60,16 @@ def test_a_number_that_reads_two_ways_needs_the_option(cells, delimiter):
 
 @pytest.mark.parametrize("options", [{}, {"decimal": ","}])
 def test_a_column_with_both_decimal_marks_is_not_guessed_at(options):
-    with pytest.raises(InputError, match=r"'2.125' .* reads two ways.*both decimal marks"):
-        column(["1,5", "3,5", "2.125", "2.5"], **options)
+    cells = ["1,5", "3,5", "4,5", "2.125", "2.5"]
+    dataset = column(cells, **options)
+    assert (values(dataset), note_codes(dataset)) == (cells, ["stray_text"])
+    with pytest.raises(InputError, match="number is needed in column 'value'"):
+        build_design("id ~ value", dataset.frame, Limits(), response=True)
+
+
+def test_a_workbooks_true_numbers_ignore_the_commas_in_its_text():
+    frame = pd.DataFrame({"picks": ["1,3", "2", "1,2"], "w": [1.234, 2.345, 1e-05]})
+    assert values(read(as_xlsx(frame))) == [1.234, 2.345, 1e-05]
 
 
 def test_the_decimal_option_leaves_a_workbooks_true_numbers_alone():

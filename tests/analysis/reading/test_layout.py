@@ -25,6 +25,7 @@ ROWS = "1,5\n2,7\n4,8\n"
         (f"Year,2024\na,b\n{ROWS}", ["title_rows"]),
         (f"a,b\n{ROWS}Total,20\n", ["footer_rows"]),
         (f"a,b\n{ROWS}Mean,6.7\nSD,1.5\nN,3\n", ["footer_rows"]),
+        (f"a,b\n{ROWS}N,3\nMin,5\nMean,6.7\nSEM,0.9\n", ["footer_rows"]),
         (f"a,b\n{ROWS}Median,7\nStd. dev.,1.5\n", ["footer_rows"]),
         (f"a,b\n{ROWS}\nSource: our lab\n", ["footer_rows"]),
         (f"a,b\n{ROWS},\nSource: our lab,\n", ["footer_rows"]),
@@ -95,11 +96,12 @@ def test_an_empty_row_among_ticks_may_be_a_respondent():
 def test_a_last_respondent_is_not_taken_for_a_footer():
     assert len(read("name,a\nAl Bo,1\nCy Do,0\nEd Fo,\n").frame) == 3
     assert len(read("name,a\nAl,1\nCy,0\nMax,1\n").frame) == 3
+    assert len(read("setting,a\nOff,1\nLow,0\nMaximum,1\n").frame) == 3
     assert len(read("rating,a\nAverage,1\nGood,0\nAverage,1\n").frame) == 3
 
 
 def test_a_cell_may_span_lines_beside_a_harmless_quote():
-    frame = read('id,why\n1,"two\nlines"\n2,"Best" tea\n3,5" pot\n').frame
+    frame = read('id,why\n1,"two\nlines" \n2,"Best" tea\n3,5" pot\n').frame
     assert frame["why"].tolist() == ["two\nlines", "Best tea", '5" pot']
 
 
