@@ -149,7 +149,8 @@ def _encoder(
         labels = (factors[key].labels(key in block.reduced) for key in block.factors)
         for parts in itertools.product(*labels):
             names.append(free_name(":".join(parts) or INTERCEPT, names))
-            groups.append(":".join(factors[key].name for key in block.term) or INTERCEPT)
+            group = ":".join(factors[key].name for key in block.term)
+            groups.append(free_name(group, [INTERCEPT]) if group else INTERCEPT)
     return Encoder(names, groups, predictors, factors, blocks, limits)
 
 

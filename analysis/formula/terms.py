@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -55,6 +55,7 @@ def expand(right: str) -> list[Term]:
 
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
+        _check_brackets(parser.get_tokens(right))
         _check_products(parser.get_ast(right))
         parsed = parser.get_terms(right).root
     except (FormulaicError, SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
@@ -68,6 +69,17 @@ def expand(right: str) -> list[Term]:
     if max(map(len, terms)) > MAX_ORDER:
         raise InputError(f"An interaction may have at most {MAX_ORDER} factors.")
     return sorted(terms, key=len)
+
+
+def _check_brackets(tokens: Iterable["Token"]) -> None:
+    """R would drop the intercept for `x + (z - 1)`, and formulaic would keep it."""
+    depth = 0
+    for before, token in itertools.pairwise(map(str, tokens)):
+        depth += (before == "(") - (before == ")")
+        if depth and token == "1" and before.endswith("-"):
+            raise InputError(
+                "Put `0 +` or `- 1` outside the formula's brackets, as in '0 + x + z'."
+            )
 
 
 def _check_products(root: "ASTNode | Token | None") -> None:

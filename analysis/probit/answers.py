@@ -53,8 +53,8 @@ def _refuse_mixed_styles(answers: Answers) -> None:
     if answers.codes.min() > MISSING:
         return
     ticks, noes = tally(answers.codes)
-    is_box = (noes == 0) & (ticks < 0.75 * len(answers.codes)) & (ticks > 0)
-    if is_box.sum() > 1:
+    is_box = (noes == 0) & (ticks < len(answers.codes)) & (ticks > 0)
+    if is_box.sum() > 1 and ticks[is_box].min() < 0.75 * len(answers.codes):
         boxes = [answers.items[at] for at in np.flatnonzero(is_box)]
         raise InputError(
             f"{listed(boxes, 5)} hold only ticks and blanks, but "

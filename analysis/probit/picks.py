@@ -43,6 +43,11 @@ def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Arr
             f"The id in {cell(items.id, int(np.argmin(respondents)))} is blank. "
             "Fill in whose pick it is, or remove the row."
         )
+    if ids.dtype.kind == "f" and (np.asarray(ids) % 1).any():
+        raise InputError(
+            f"The ids in column {items.id!r} were read as decimal numbers, so 1.1 and 1.10 would "
+            "be one respondent. Write them another way, such as 1-10."
+        )
     if sort and (np.diff(respondents) < 0).any():
         # Shorter texts first, so that r2 comes before r10.
         keys = pd.Series(ids)
@@ -163,6 +168,12 @@ def _check_found_options(items: JoinedItems | LongItems, names: list[str], times
                 f"{joined[0]!r} in column {items.column!r} looks like several picks. Set "
                 f"`items.separator` to {other!r}, or list the options in `items.options`."
             )
+    opened = [name for name in names if name.count("(") > name.count(")")]
+    if opened and any(name.count("(") < name.count(")") for name in names):
+        raise InputError(
+            f"{opened[0]!r} in column {items.column!r} looks like half of an option that holds "
+            "the separator. List the options in `items.options`."
+        )
     one_offs = [name for name, count in zip(names, times, strict=True) if count == 1]
     if len(one_offs) > max(_MOST_ONE_OFFS, len(names) / 2):
         raise InputError(

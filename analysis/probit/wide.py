@@ -8,13 +8,18 @@ import pandas as pd
 from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
-from analysis.probit.spellings import ID_NAME, STRAY, Spelled, spell
+from analysis.probit.spellings import ID_NAME, STRAY, Spelled, letters, spell
 from analysis.problem import Note
 from analysis.reading.markers import plain
 from sampler.probit.posterior import MISSING
 
 _HOW_TO_CHOOSE = "List the columns to fit in `items`."
 _IF_NO_ITEM = f"If the column is not an item: {_HOW_TO_CHOOSE.lower()}"
+# Survey tools' own columns, which may look like items, by a column that gives the tool away.
+_BOOKKEEPING = {
+    "responseid": {"status", "progress", "finished"},
+    "collectorid": {"emailaddress", "firstname", "lastname", "customdata1"},
+}
 
 
 def read_wide(
@@ -28,7 +33,10 @@ def read_wide(
                 "`covariates` and `count` use every column, which leaves no item. "
                 "Name only the covariates, as in 'age + region'."
             )
-        columns = _find_items([spell(name, frame[name]) for name in free])
+        own = {each for name in frame.columns for each in _BOOKKEEPING.get(letters(name), ())}
+        columns = _find_items(
+            [spell(name, frame[name]) for name in free if letters(name) not in own]
+        )
     else:
         require_distinct(items, "items")
         require_columns(frame, items, "items")
@@ -52,6 +60,7 @@ def _find_items(columns: list[Spelled]) -> list[Spelled]:
             column.refuse_strays(_IF_NO_ITEM)
     items = [column for column in columns if not column.has(STRAY)]
     if any(item.has(0) for item in items):
+        _refuse_labels_beside_noes(columns)
         return [item for item in items if item.codes.max() > MISSING]
 
     # These are ticks, so an empty column is an option that nobody picked.
@@ -66,6 +75,17 @@ def _find_items(columns: list[Spelled]) -> list[Spelled]:
             'for one row per pick, to {"id": ..., "column": ...}; for a regression, give a formula.'
         )
     return items
+
+
+def _refuse_labels_beside_noes(columns: list[Spelled]) -> None:
+    """One yes/no question must not push out a whole set of tick boxes."""
+    others = (column.with_any_label() for column in columns if column.has(STRAY))
+    boxes = [box.name for box in others if not box.has(STRAY) and (box.codes == 1).sum() > 1]
+    if len(boxes) > 1:
+        raise InputError(
+            f"{listed(boxes, 5)} look like tick boxes, but other columns hold yes and no. "
+            + _HOW_TO_CHOOSE
+        )
 
 
 def _ticks_are_any_labels(columns: list[Spelled]) -> bool:

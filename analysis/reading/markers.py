@@ -8,12 +8,27 @@ BLANK_MARKERS = frozenset(
 )
 USUAL_BLANKS = sorted(BLANK_MARKERS | {marker.upper() for marker in BLANK_MARKERS} | {"NaN"})
 YES_WORDS = frozenset(
-    {"yes", "y", "true", "t", "checked", "selected", "ticked", "x", "✓", "✔", "☑", "☒", "✅"}
+    {
+        "yes",
+        "y",
+        "true",
+        "t",
+        "checked",
+        "selected",
+        "ticked",
+        "mentioned",
+        "x",
+        "✓",
+        "✔",
+        "☑",
+        "☒",
+        "✅",
+    }
     | {"ja", "wahr", "oui", "vrai", "sí", "si", "sì", "verdadero", "sim"}
 )
 NO_WORDS = frozenset(
     {"no", "n", "false", "f", "unchecked", "unselected", "unticked", "☐"}
-    | {"not checked", "not selected", "not ticked"}
+    | {"not checked", "not selected", "not ticked", "not mentioned"}
     | {"nein", "falsch", "nee", "nej", "non", "faux", "falso", "não"}
 )
 

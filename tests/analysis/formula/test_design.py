@@ -35,6 +35,7 @@ def design(formula, frame=FRAME, **limits):
         "1",
         "0 + x",
         "x - 1",
+        "(x + I(z - 1)) * g - 1",
         "x * z",
         "g",
         "0 + g + h",
@@ -126,7 +127,7 @@ def test_back_quotes_take_any_name(name):
 
 def test_a_column_called_intercept_keeps_apart_from_the_intercept():
     built = design("y ~ Intercept", FRAME.rename(columns={"x": "Intercept"}))
-    assert built.terms == ["Intercept", "Intercept_"]
+    assert built.terms == built.encoder.groups == ["Intercept", "Intercept_"]
 
 
 def test_small_integers_do_not_overflow():
@@ -193,6 +194,8 @@ def test_a_bad_cell_is_named_by_its_row_in_the_data(formula, value, message):
         "y ~ " + "x + " * 9000 + "x",
         "y ~ x + x**2",
         "y ~ log(x)^2",
+        "y ~ x + (z - 1)",
+        "y ~ (0 + x) * z",
         "y ~ x | g",
         "y ~ 2:x",
         "y + z ~ x",

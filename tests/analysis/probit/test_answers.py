@@ -87,6 +87,7 @@ def test_a_workbook_with_titles_an_unnamed_id_and_a_stray_row_is_the_same(scotch
         ("yes", "0"),
         ("Checked", "UNCHECKED"),
         ("Selected", "Not  selected "),
+        ("Mentioned", "Not mentioned"),
         (True, False),
     ],
 )
@@ -222,6 +223,13 @@ def test_rows_of_picks_keep_each_respondents_covariates():
         ([{}], {}, "empty"),
         ({"picks": ["a", "b", "a, b"]}, {"items": JOINED}, "`items.separator` to ','"),
         ({"picks": ["1,3", "2"]}, {"items": JOINED}, "`decimal`"),
+        ({"picks": ["a (b; c)", "d"]}, {"items": JOINED}, "half of an option"),
+        ({"who": ["1.1", "1.10"], "pick": ["a", "b"]}, {"items": LONG}, "1.1 and 1.10"),
+        (
+            {"done": [1, 0, 1, 1, 1], "a": [1, 1, 1, 1, None], "b": [1, None, None, 1, None]},
+            {},
+            "only ticks and blanks",
+        ),
         ({"picks": ["a"]}, {"items": JOINED | {"options": ["a", "A"]}}, "more than once"),
         ({"who": [1, None], "pick": ["a", "b"]}, {"items": LONG}, "data row 2 is blank"),
         (
@@ -234,3 +242,39 @@ def test_rows_of_picks_keep_each_respondents_covariates():
 def test_answers_that_cannot_be_read_are_refused_with_the_cause(data, spec, message):
     with pytest.raises(InputError, match=message):
         prepared(data, **spec)
+
+
+def exported(headings, before, after=""):
+    """The survey's rows that have a pick, ticked by their labels, as a survey tool writes them."""
+    picks = survey().query("tea + milk + jam > 0")
+    ticks = labelled(picks).to_csv(header=False, index=False).splitlines()
+    rows = [f"{before(number)},{row}{after}" for number, row in enumerate(ticks)]
+    return read("\n".join([*headings, *rows])).frame, picks.to_numpy()
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_qualtrics_export_gives_its_items_alone(own):
+    headings = [
+        "Status,Finished," * own + "ResponseId,Q1_1,Q1_2,Q1_3",
+        "Response Type,Finished," * own + "Response ID,Which? - tea,Which? - milk,Which? - jam",
+        ",".join(['"{""ImportId"":""a""}"'] * (4 + 2 * own)),
+    ]
+    frame, picks = exported(headings, lambda number: f"0,{number % 9 > 0}," * own + f"R_{number}")
+    assert prepare(ProbitSpec(), frame, Limits()).answers.tolist() == picks.tolist()
+
+
+def test_a_surveymonkey_export_is_named_by_its_options():
+    headings = [
+        "Respondent ID,Collector ID,Email Address,First Name,Last Name,Which?,,,,Age,Why?,",
+        ",,,,,tea,milk,jam,Other,Response,Price,Other",
+    ]
+    frame, picks = exported(headings, lambda number: f"{1000 + number},555,,,", ",,old,,")
+    assert list(frame)[-4:] == ["Which? - Other", "Age", "Price", "Why? - Other"]
+    problem = prepare(ProbitSpec(), frame.iloc[:, :8], Limits())
+    assert (problem.all_items, problem.answers.tolist()) == (["tea", "milk", "jam"], picks.tolist())
+
+
+def test_a_yes_no_question_does_not_push_out_boxes_ticked_by_labels():
+    ticks = labelled(survey()).set_axis(["Q1", "Q2", "Q3"], axis=1)
+    with pytest.raises(InputError, match=r"'Q1', 'Q2', 'Q3' look like tick boxes.*`items`"):
+        prepared(ticks.assign(member=[1, 0] * 100))

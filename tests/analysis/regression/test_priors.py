@@ -164,11 +164,11 @@ def test_a_key_covers_its_column_before_its_term_before_the_rest():
         "g": "normal(1, 1)",
         "g[T.c]": "normal(2, 1)",
         "poly(x0,2)": "normal(3, 1)",
-        "I(`x1`^2)": "normal(4, 1)",
+        "I(.5*`x1`^2)": "normal(4, 1)",
         "x1:x0": "normal(5, 1)",
         "*": "normal(6, 1)",
     }
-    problem = prepare("y ~ g + poly(x0, 2) + I(x1**2) + x0:x1", frame, priors)
+    problem = prepare("y ~ g + poly(x0, 2) + I(.5 * x1**2) + x0:x1", frame, priors)
     assert [prior.normal[0] for prior in problem.priors[:-1]] == [6, 1, 2, 3, 3, 4, 5]
 
 
