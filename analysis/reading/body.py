@@ -12,8 +12,8 @@ from analysis.errors import InputError
 from analysis.limits import MIB, Limits
 from analysis.reading.columns import trimmed
 from analysis.reading.dataset import Cells
-from analysis.reading.header import Row, kind_of, quoted
 from analysis.reading.markers import USUAL_BLANKS
+from analysis.reading.rows import Row, kind_of, quoted
 from analysis.reading.size import check_size
 from sampler.protocol import Array
 

@@ -13,9 +13,10 @@ from analysis.reading.body import Body
 from analysis.reading.columns import Decimal, build_dataset, require_unique
 from analysis.reading.dataset import Cells, Dataset
 from analysis.reading.head import Head, body_sample, plain_columns, read_head, seen_decimal
-from analysis.reading.header import Header, Row, find_header, usual_width
+from analysis.reading.header import Header, find_header
 from analysis.reading.margins import is_blank, trim_margins
 from analysis.reading.options import ReadOptions
+from analysis.reading.rows import Row, usual_width
 from analysis.reading.size import check_size
 from analysis.reading.totals import without_total
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.limits import MIB
-from analysis.reading.header import Row, kind_of, usual_width
 from analysis.reading.markers import BLANK_MARKERS
 from analysis.reading.numbers import decimal_marks, plain_pattern
+from analysis.reading.rows import Row, kind_of, usual_width
 
 NO_DELIMITER = "\x1f"  # for a file with one column
 

@@ -1,21 +1,16 @@
 """Find the row of column names among a table's first rows."""
 
-import itertools
 import re
 from collections import Counter
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.problem import Note
-from analysis.reading.markers import BLANK_MARKERS, NO_WORDS, YES_WORDS
-from analysis.reading.numbers import decimal_marks
-
-Row: TypeAlias = list[str]  # without spaces around the cells
-Kind: TypeAlias = Literal["blank", "number", "answer", "text"]
+from analysis.reading.headings import column_names, has_options_below, is_import_ids
+from analysis.reading.rows import Kind, Row, kind_of, quoted, usual_width
 
 _MOST_TITLE_ROWS = 50
 _BODY_ROWS = 30
-_NO_OPTION = ("", "Response", "Open-Ended Response")
 
 
 class Header(NamedTuple):
@@ -23,26 +18,6 @@ class Header(NamedTuple):
     body: int  # the position of the first row after it
     kinds: list[Kind]  # what each column mostly holds
     notes: list[Note]
-
-
-def kind_of(text: str) -> Kind:
-    word = text.lower()
-    if word in BLANK_MARKERS:
-        return "blank"
-    if word in YES_WORDS or word in NO_WORDS:
-        return "answer"
-    return "number" if text.isdigit() or decimal_marks(text) else "text"
-
-
-def quoted(row: Row) -> str:
-    text = ", ".join(filter(None, row))
-    return repr(text if len(text) <= 60 else f"{text[:60]}…")
-
-
-def usual_width(rows: list[Row]) -> int:
-    """The commonest number of cells in a row. Lone cells, such as titles, don't count."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths, key=lambda width: widths[width] * width, default=1)
 
 
 class _Shape:
@@ -99,7 +74,7 @@ def find_header(rows: list[Row], header_row: int | None) -> Header:
     if position >= len(rows) or not any(rows[position]):
         raise InputError(f"Row {position + 1} is empty. Set `header_row` to the row of names.")
 
-    if header_row is None and _has_options_below(rows, position):
+    if header_row is None and has_options_below(rows, position):
         position += 1
 
     notes = []
@@ -111,31 +86,16 @@ def find_header(rows: list[Row], header_row: int | None) -> Header:
         notes.append(Note(code="title_rows", message=message))
     body = position + 1
     while body < min(len(rows) - 1, position + 3) and (
-        _is_description(rows[body], shape) or any(map(_is_import_ids, rows[body : position + 3]))
+        _is_description(rows[body], shape) or any(map(is_import_ids, rows[body : position + 3]))
     ):
         message = f"Left out row {body + 1}, which describes the columns: {quoted(rows[body])}."
         notes.append(Note(code="label_rows", message=message))
         body += 1
-    return Header(_names(rows, position), body, shape.kinds, notes)
+    return Header(column_names(rows, position), body, shape.kinds, notes)
 
 
 def _is_description(row: Row, shape: _Shape) -> bool:
     return shape.is_labels(row) and "text" in map(kind_of, row)
-
-
-def _is_import_ids(row: Row) -> bool:
-    """The last of Qualtrics' three rows of headings."""
-    return bool(row) and row[0].startswith('{"ImportId"')
-
-
-def _has_options_below(rows: list[Row], position: int) -> bool:
-    """Whether the next row lacks the id that respondents have, and names the nameless columns."""
-    names, *below = rows[position : position + _BODY_ROWS]
-    if len(below) < 2 or len(below[0]) != len(names) or not names[0] or below[0][0]:
-        return False
-    named = [option for name, option in zip(names, below[0], strict=True) if option and not name]
-    has_ids = all(row[0] for row in below[1:] if any(row))
-    return has_ids and "text" in map(kind_of, named)
 
 
 def _search(rows: list[Row], shape: _Shape) -> int:
@@ -185,21 +145,6 @@ def _search_one_column(rows: list[Row], first: int) -> int:
             is_new = words.isdisjoint(re.findall(r"\w+", name)) and kind_of(name) != "number"
             return position if is_new and " " in texts[first] else first
     return first
-
-
-def _names(rows: list[Row], position: int) -> Row:
-    """Survey tools put a question's options under it, and leave that row blank elsewhere."""
-    names, above = rows[position], rows[position - 1] if position else []
-    if len(above) != len(names) or sum(map(bool, above)) < 2 or all(names):
-        return names
-    questions = itertools.accumulate(above, lambda last, upper: upper or last)
-    times, full = Counter(names), []
-    for name, upper, question in zip(names, above, questions, strict=True):
-        if name in _NO_OPTION:
-            full.append(upper or name)
-        else:
-            full.append(name if times[name] == 1 else f"{question} - {name}")
-    return full
 
 
 def _no_header(rows: list[Row], shape: _Shape) -> Header:

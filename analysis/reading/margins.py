@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from analysis.errors import listed
 from analysis.problem import Note
 from analysis.reading.dataset import Cells
-from analysis.reading.header import Header, Row, kind_of, quoted
+from analysis.reading.header import Header
+from analysis.reading.rows import Row, kind_of, quoted
 from analysis.table import free_name
 from sampler.protocol import Array
 
