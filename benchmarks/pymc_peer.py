@@ -32,6 +32,9 @@ def build(case: str, matrix: np.ndarray, response: np.ndarray) -> pm.Model:
 def main(case: str, data: str, draws: str, result: str) -> None:
     arrays = np.load(data)
     options = {"draws": int(draws), "chains": 4, "seed": 1, "progress_bar": False}
+    # Our server is warm when it is timed, so this process gets to be as well.
+    first = nutpie.compile_pymc_model(build(case, arrays["matrix"], arrays["response"]))
+    nutpie.sample(first, **options | {"draws": 10})
     started = time.perf_counter()
     compiled = nutpie.compile_pymc_model(build(case, arrays["matrix"], arrays["response"]))
     posterior = nutpie.sample(compiled, **options).posterior

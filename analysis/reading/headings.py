@@ -1,6 +1,5 @@
 """Headings of several rows, as survey tools write them."""
 
-import itertools
 from collections import Counter
 
 from analysis.reading.rows import Row, kind_of
@@ -29,9 +28,9 @@ def column_names(rows: list[Row], position: int) -> Row:
     names, above = rows[position], rows[position - 1] if position else []
     if len(above) != len(names) or sum(map(bool, above)) < 2 or all(names):
         return names
-    questions = itertools.accumulate(above, lambda last, upper: upper or last)
-    times, full = Counter(names), []
-    for name, upper, question in zip(names, above, questions, strict=True):
+    times, question, full = Counter(names), "", []
+    for name, upper in zip(names, above, strict=True):
+        question = upper or question
         if name in _NO_OPTION:
             full.append(upper or name)
         else:
