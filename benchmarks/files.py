@@ -1,10 +1,8 @@
 """Large files in and out."""
 
-import statistics
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,7 +11,7 @@ from analysis.reading.files import read_file
 from analysis.reading.options import ReadOptions
 from benchmarks import datasets
 from benchmarks.figure import Figure
-from benchmarks.harness import MB, download, embedded, seconds, timed, watching_memory
+from benchmarks.harness import MB, download, embedded, median_seconds, timed, watching_memory
 from benchmarks.regression import simulated
 
 TABLES = {
@@ -29,10 +27,6 @@ def run() -> Iterator[Figure]:
     yield from _export()
 
 
-def _median_seconds(work: Callable[..., Any], *arguments: Any) -> float:
-    return statistics.median(seconds(work, *arguments) for _ in range(3))
-
-
 def _intake(kind: str) -> Iterator[Figure]:
     costs = []
     with tempfile.TemporaryDirectory() as folder:
@@ -44,9 +38,9 @@ def _intake(kind: str) -> Iterator[Figure]:
                 server.client.upload(b"a,b\n1,2\n")
                 with watching_memory(server) as memory:
                     server.client.upload(path)
-                costs.append((_median_seconds(server.client.upload, path), memory))
-        library, size = _median_seconds(pd.read_csv, path), path.stat().st_size
-        reading = _median_seconds(read_file, path, ReadOptions(), Limits())
+                costs.append((median_seconds(server.client.upload, path), memory))
+        library, size = median_seconds(pd.read_csv, path), path.stat().st_size
+        reading = median_seconds(read_file, path, ReadOptions(), Limits())
     (small_seconds, small_memory), (large_seconds, large_memory) = costs
     yield Figure(
         f"Reading {size / MB:.0f} MB of {kind}, over `pandas.read_csv`",

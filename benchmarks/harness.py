@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import statistics
 import tempfile
 import threading
 import time
@@ -64,6 +65,10 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[fl
 
 def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     return timed(work, *arguments, **options)[0]
+
+
+def median_seconds(work: Callable[..., Any], *arguments: Any) -> float:
+    return statistics.median(seconds(work, *arguments) for _ in range(3))
 
 
 def download(server: Server, path: str, **params: Any) -> int:

@@ -17,6 +17,7 @@ from benchmarks.harness import (
     MB,
     download,
     embedded,
+    median_seconds,
     on_cores,
     seconds,
     share_outside_sweeps,
@@ -80,7 +81,7 @@ def _starts() -> Iterator[Figure]:
         later = statistics.median(_until_ready() for _ in range(3))
         yield Figure("Later starts, to ready", later, "s", at_most=4)
         fit_line = seconds(run_command, "fit", LINE, "--formula", "y ~ x")
-    helping = statistics.median(seconds(run_command, "--help") for _ in range(3))
+    helping = median_seconds(run_command, "--help")
     detail = f"{helping:.2f} s against {fit_line:.2f} s"
     yield Figure(
         "`--help` over `fit` on the line", helping / fit_line, "", at_most=0.1, detail=detail

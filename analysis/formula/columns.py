@@ -37,7 +37,7 @@ class Columns:
             return False
         codes, values = pd.factorize(column)
         texts = pa.array(values, pa.large_string())
-        if np.any(Readings.of(texts), axis=0)[codes].mean() >= 0.5:
+        if Readings.of(texts).under_either[codes].mean() >= 0.5:
             return False
         # Very many of 52000 beside `refused`, or of `12 kg`, are measurements all the same.
         return int(matches(texts, r"^[-+]?\d").sum()) <= _MOST_NUMBERED_LEVELS

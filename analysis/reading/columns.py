@@ -129,7 +129,7 @@ class _Text:
         """Whether most cells that hold anything are numbers."""
         if self._is_words or self._is_only_markers:
             return False
-        is_number = self.readings.with_point | self.readings.with_comma
+        is_number = self.readings.under_either
         is_other = ~is_number & ~self._is_blank
         # Among joined codes, 1,3 is no decimal and 101 102 no thousand. One pair may be a typo.
         lists, pairs = (is_other & matches(self._distinct, form) for form in _JOINED_CODES)
@@ -176,7 +176,7 @@ class _Text:
         is_stray = ~is_number & ~self._is_blank
         if is_stray.any():
             findings["stray_text"].append(self._first(is_stray))
-        if (is_stray & np.any(self.readings, axis=0)).any() and self._reads_two_ways("[.,]").any():
+        if (is_stray & self.readings.under_either).any() and self._reads_two_ways("[.,]").any():
             return self.cells  # with both decimal marks in one column, 2.125 could be either
         is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]")
         if is_dressed.any():

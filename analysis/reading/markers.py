@@ -8,22 +8,8 @@ BLANK_MARKERS = frozenset(
 )
 USUAL_BLANKS = sorted(BLANK_MARKERS | {marker.upper() for marker in BLANK_MARKERS} | {"NaN"})
 YES_WORDS = frozenset(
-    {
-        "yes",
-        "y",
-        "true",
-        "t",
-        "checked",
-        "selected",
-        "ticked",
-        "mentioned",
-        "x",
-        "✓",
-        "✔",
-        "☑",
-        "☒",
-        "✅",
-    }
+    {"yes", "y", "true", "t", "checked", "selected", "ticked", "mentioned"}
+    | {"x", "✓", "✔", "☑", "☒", "✅"}
     | {"ja", "wahr", "oui", "vrai", "sí", "si", "sì", "verdadero", "sim"}
 )
 NO_WORDS = frozenset(

@@ -53,6 +53,11 @@ class Readings(NamedTuple):
         return self.with_point if decimal == "." else self.with_comma
 
     @property
+    def under_either(self) -> Array:
+        is_number: Array = self.with_point | self.with_comma
+        return is_number
+
+    @property
     def decimal(self) -> str | None:
         """The mark that makes sense of more of the texts."""
         points, commas = self.with_point.sum(), self.with_comma.sum()

@@ -58,10 +58,9 @@ def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
 def _text(value: Any, decimal: str) -> Any:
     if isinstance(value, float):
         text = repr(value).removesuffix(".0")
-        # A fourth decimal shows that 1.234 holds no separator of thousands.
-        return (f"{text}0" if text[-4:-3] == "." and "e" not in text else text).replace(
-            ".", decimal
-        )
+        if text[-4:-3] == "." and "e" not in text:
+            text += "0"  # a fourth decimal shows that 1.234 holds no separator of thousands
+        return text.replace(".", decimal)
     return value.value if isinstance(value, CellError) else value
 
 

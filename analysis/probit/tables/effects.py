@@ -58,8 +58,8 @@ def _effect_draws(fit: ProbitFit) -> tuple[list[str], Array]:
         own = factor.encode(columns, False)
         positions[key] = range(len(values), len(values) + own.shape[1])
         values += list(own.T)
-        for name, contrast in _contrasts(factor, own, positions[key], problem.terms):
-            names.append(name)
+        for labels, contrast in _contrasts(factor, own, positions[key], problem.terms):
+            names += labels
             contrasts.append(contrast)
     recipes = [
         recipe
@@ -76,17 +76,16 @@ def _effect_draws(fit: ProbitFit) -> tuple[list[str], Array]:
 
 def _contrasts(
     factor: Factor, values: Array, positions: range, terms: list[str]
-) -> Iterator[tuple[str, Contrast]]:
+) -> Iterator[tuple[list[str], Contrast]]:
     labels = factor.labels(False)
     if isinstance(factor, Categories):
         # With no intercept the first level has a term too, and the others are labelled like it.
         labels = labels[1:] if labels[0] in terms else factor.labels(True)
-        for label, level in zip(labels, positions[1:], strict=True):
-            yield label, Contrast(level, positions, positions[0], is_discrete=True)
+        yield labels, Contrast(positions[1:], positions[0], is_discrete=True)
     else:
         for label, position, column in zip(labels, positions, values.T, strict=True):
             is_flag = bool(((column == 0) | (column == 1)).all())
-            yield label, Contrast(position, range(position, position + 1), None, is_flag)
+            yield [label], Contrast(range(position, position + 1), None, is_flag)
 
 
 EFFECTS = Table(

@@ -4,8 +4,6 @@ All respondents are used once, at the posterior mean. A sample of them then show
 moves the average, so the cost is not draws × respondents.
 """
 
-import itertools
-import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -19,7 +17,6 @@ AVERAGED_DRAWS = 500  # enough for an error of a twentieth of a posterior standa
 
 _SAMPLED_ROWS = 1000
 _BLOCK_CELLS = 2**17
-_SETTING = operator.attrgetter("cleared", "baseline", "is_discrete")
 
 
 class Products(NamedTuple):
@@ -31,10 +28,9 @@ class Products(NamedTuple):
 
 
 class Contrast(NamedTuple):
-    """An ingredient's effect: from all of `cleared` at 0, to `raised` at 1."""
+    """One effect for each ingredient in `raised`: from all of them at 0, to that one at 1."""
 
-    raised: int
-    cleared: range
+    raised: range
     baseline: int | None  # an ingredient that is 1 before the change
     is_discrete: bool  # if not, the effect is the slope
 
@@ -54,7 +50,7 @@ def average_rates(coefficients: Array, mean: Array, covariates: Array, is_answer
 def average_effects(
     coefficients: Array, mean: Array, design: Products, contrasts: list[Contrast]
 ) -> Array:
-    """Average marginal effects on each item's probability: (draws, items, contrasts)."""
+    """Average marginal effects on each item's probability: (draws, items, effects)."""
     covariates, ingredients, recipes = design
     terms_with = [
         [term for term, recipe in enumerate(recipes) if ingredient in recipe]
@@ -75,17 +71,19 @@ def average_effects(
         values = covariates[rows].T
         means = coefficients @ values
         density = PEAK_DENSITY * np.exp(np.square(means) / -2)
-        for (cleared, baseline, is_discrete), alike in itertools.groupby(contrasts, _SETTING):
+        for raised, baseline, is_discrete in contrasts:
             if is_discrete:
+                cleared = raised if baseline is None else [baseline, *raised]
                 terms = [term for ingredient in cleared for term in terms_with[ingredient]]
                 rest = means - coefficients[..., terms] @ values[terms]
                 before = _cdf(rest if baseline is None else rest + slope(baseline))
-                yield from (_cdf(rest + slope(each.raised)) - before for each in alike)
+                yield from (_cdf(rest + slope(each)) - before for each in raised)
             else:
-                yield from (density * slope(each.raised) for each in alike)
+                yield from (density * slope(each) for each in raised)
 
     everyone = np.broadcast_to(True, (len(covariates), len(mean)))
-    return _average(effects, coefficients, mean, everyone, len(contrasts))
+    count = sum(len(contrast.raised) for contrast in contrasts)
+    return _average(effects, coefficients, mean, everyone, count)
 
 
 def _average(
