@@ -1,18 +1,20 @@
 """Taking tables in, as uploads or inline."""
 
-import contextlib
+import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+import threading
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import anyio
 import pandas as pd
 from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from analysis.errors import InputError
-from analysis.reading.dataset import Dataset, write_frame
+from analysis.limits import MIB
+from analysis.reading.dataset import Dataset
 from analysis.reading.files import read_file
 from analysis.reading.inline import read_inline
 from analysis.reading.options import ReadOptions
@@ -20,33 +22,46 @@ from service.backend import Backend
 from service.schemas import Rows
 from store import datasets
 from store.datasets import NewDataset, StoredDataset
-from store.parts import PART_BYTES
-from worker.problems import load_frame, spool
+from store.job import Job
+from worker.problems import load_frame
 
 
-@contextlib.contextmanager
-def storable(dataset: Dataset) -> Iterator[NewDataset]:
-    with spool() as file:
-        write_frame(dataset.frame, file)
-        columns = [column.model_dump() for column in dataset.columns]
-        notes = [note.model_dump() for note in dataset.notes]
-        yield NewDataset(len(dataset.frame), columns, notes, file)
+def storable(dataset: Dataset) -> NewDataset:
+    columns = [column.model_dump() for column in dataset.columns]
+    notes = [note.model_dump() for note in dataset.notes]
+    return NewDataset(dataset.rows, columns, notes, dataset.write)
 
 
 def store_file(backend: Backend, owner: str, path: Path, options: ReadOptions) -> StoredDataset:
-    with storable(read_file(path, options, backend.settings)) as new:
-        return datasets.create(backend.database, owner, new)
+    new = storable(read_file(path, options, backend.settings))
+    return datasets.create(backend.database, owner, new)
 
 
 async def store_upload(
     backend: Backend, owner: str, request: Request, options: ReadOptions
 ) -> StoredDataset:
-    with tempfile.TemporaryDirectory(prefix="bayesd-") as folder:
-        path = Path(folder, "upload")
-        async with await anyio.open_file(path, "wb") as file:
-            async for chunk in _uploaded_chunks(request):
-                await file.write(chunk)
+    folder = tempfile.TemporaryDirectory(prefix="bayesd-")
+    try:
+        path = Path(folder.name, "upload")
+        await _save(_uploaded_chunks(request), path)
         return await backend.heavy(lambda: store_file(backend, owner, path, options))
+    finally:
+        threading.Thread(target=folder.cleanup).start()  # a large file is slow to delete
+
+
+async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
+    """A thread writes each megabyte while the next one arrives."""
+    with path.open("wb") as file, ThreadPoolExecutor(1) as writer:
+        batch: list[bytes] = []
+        size, written = 0, writer.submit(file.writelines, [])
+        async for chunk in chunks:
+            batch.append(chunk)
+            size += len(chunk)
+            if size >= MIB:
+                await asyncio.wrap_future(written)
+                batch, size, written = [], 0, writer.submit(file.writelines, batch)
+        await asyncio.wrap_future(written)
+        file.writelines(batch)
 
 
 async def _uploaded_chunks(request: Request) -> AsyncIterator[bytes]:
@@ -59,13 +74,19 @@ async def _uploaded_chunks(request: Request) -> AsyncIterator[bytes]:
             upload = form.get("file")
             if not isinstance(upload, UploadFile):
                 raise InputError("The form has no file in the field `file`: use -F file=@PATH.")
-            while chunk := await upload.read(PART_BYTES):
+            while chunk := await upload.read(MIB):
                 yield chunk
     except HTTPException as error:
         raise InputError(f"The form cannot be read: {error.detail}") from error
 
 
-def read_rows(backend: Backend, owner: str, rows: Rows) -> pd.DataFrame | None:
+def read_rows(backend: Backend, job: Job, rows: Rows) -> pd.DataFrame | None:
+    """New rows for a fit. Inline, a column that was text stays so, though it looks like numbers."""
+    database = backend.database
     if rows.dataset is not None:
-        return load_frame(backend.database, datasets.get(backend.database, owner, rows.dataset).id)
-    return None if rows.data is None else read_inline(rows.data, backend.settings).frame
+        return load_frame(database, datasets.get(database, job.owner, rows.dataset).id)
+    if rows.data is None:
+        return None
+    fitted = datasets.get(database, job.owner, job.dataset).columns
+    as_text = {column["name"] for column in fitted if column["type"] == "text"}
+    return read_inline(rows.data, backend.settings, as_text=as_text).frame

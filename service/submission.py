@@ -1,6 +1,5 @@
 """Accepting jobs. Whatever can be known now is refused now, and leaves nothing behind."""
 
-import contextlib
 import hashlib
 import logging
 
@@ -27,31 +26,30 @@ _FIXED_BY_THE_CHAINS = ("chains", "seed", "warmup", "thin")
 
 
 def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = None) -> Job:
-    with contextlib.ExitStack() as stack:
-        dataset: str | NewDataset
-        if request.dataset is not None:
-            stored = datasets.get(backend.database, owner, request.dataset)
-            dataset, notes = stored.id, stored.notes
-            frame = load_frame(backend.database, request.dataset)
-        elif request.data is not None:
-            inline = read_inline(request.data, backend.settings)
-            dataset = stack.enter_context(storable(inline))
-            frame, notes = inline.frame, dataset.notes
-        else:
-            raise InputError("Give the table as `data`, or an uploaded one's id as `dataset`.")
-        problem = KINDS[request.model.kind].prepare(request.model, frame, backend.settings)
-        new = NewJob(
-            owner=owner,
-            name=request.name,
-            kind=request.model.kind,
-            model=problem.spec.model_dump(mode="json"),
-            sampling=request.sampling.filled_in(problem).model_dump(),
-            input_notes=notes + [note.model_dump() for note in problem.notes],
-            version=VERSION,
-            idempotency_key=key,
-            request_digest=_digest(request) if key else None,
-        )
-        return _enqueue(backend, new, dataset, problem)
+    dataset: str | NewDataset
+    if request.dataset is not None:
+        stored = datasets.get(backend.database, owner, request.dataset)
+        dataset, notes = stored.id, stored.notes
+        frame = load_frame(backend.database, request.dataset)
+    elif request.data is not None:
+        inline = read_inline(request.data, backend.settings)
+        dataset = storable(inline)
+        frame, notes = inline.frame, dataset.notes
+    else:
+        raise InputError("Give the table as `data`, or an uploaded one's id as `dataset`.")
+    problem = KINDS[request.model.kind].prepare(request.model, frame, backend.settings)
+    new = NewJob(
+        owner=owner,
+        name=request.name,
+        kind=request.model.kind,
+        model=problem.spec.model_dump(mode="json"),
+        sampling=request.sampling.filled_in(problem).model_dump(),
+        input_notes=notes + [note.model_dump() for note in problem.notes],
+        version=VERSION,
+        idempotency_key=key,
+        request_digest=_digest(request) if key else None,
+    )
+    return _enqueue(backend, new, dataset, problem)
 
 
 def extend(backend: Backend, parent: Job, request: ExtensionRequest, key: str | None) -> Job:

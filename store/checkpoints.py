@@ -1,7 +1,9 @@
 """A job's draws, and the state from which its chains go on."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -46,7 +48,8 @@ def write(connection: sa.Connection, job_id: str, checkpoint: Checkpoint) -> Non
         .where(jobs.c.id == job_id)
         .values(draws_shape=shape._asdict(), sampling_seconds=checkpoint.sampling_seconds)
     )
-    write_parts(connection, state_parts, job_id, checkpoint.state)
+    checkpoint.state.seek(0)
+    write_parts(connection, state_parts, job_id, partial(shutil.copyfileobj, checkpoint.state))
     connection.execute(
         draw_blocks.delete().where(
             draw_blocks.c.job == job_id, draw_blocks.c.first_draw >= first_new

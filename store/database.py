@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+_LOG_PAGES = 1000  # SQLite's default
+
 
 class Now(FunctionElement[float]):
     """Seconds since 1970 on the database's clock, the only one that all processes share."""
@@ -63,12 +65,25 @@ class Database:
         return (self.engine if self.is_sqlite else self._reader).connect()
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self, *, is_bulk: bool = False) -> Iterator[sa.Connection]:
+        """After a bulk write, SQLite folds its log into the database in the background.
+
+        The commit is durable without that, and takes half as long.
+        """
         with self._one_writer, self.engine.begin() as connection:
             if self.is_sqlite:
+                pages = 0 if is_bulk else _LOG_PAGES
+                connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}")
                 # A deferred transaction that reads and then writes fails without waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+        if self.is_sqlite and is_bulk:
+            threading.Thread(target=self._fold_log, name="checkpoint").start()
+
+    def _fold_log(self) -> None:
+        # With no writer beside it, the log can start again from its beginning.
+        with self._one_writer, self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint")
 
     def ping(self) -> None:
         with self.read() as connection:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from store.database import Database, Now
 from store.errors import ConflictError, NotFoundError
 from store.owned import new_id, newest_rows, owned_row
-from store.parts import read_parts, write_parts
+from store.parts import Writer, read_parts, write_parts
 from store.schema import dataset_parts, datasets, jobs
 
 
@@ -17,7 +17,7 @@ class NewDataset:
     rows: int
     columns: list[dict[str, Any]]
     notes: list[dict[str, Any]]
-    file: IO[bytes]
+    write: Writer
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ def insert(
         created_at=Now(),
     )
     stored = StoredDataset(**connection.execute(statement.returning(datasets)).mappings().one())
-    write_parts(connection, dataset_parts, stored.id, new.file)
+    write_parts(connection, dataset_parts, stored.id, new.write)
     return stored
 
 
 def create(database: Database, owner: str, new: NewDataset) -> StoredDataset:
-    with database.write() as connection:
+    with database.write(is_bulk=True) as connection:
         return insert(connection, owner, new, is_inline=False)
 
 

@@ -1,17 +1,37 @@
 """Files kept in small rows: PostgreSQL accepts a huge value, then can neither read nor dump it."""
 
-from typing import IO
+import io
+import itertools
+from collections.abc import Callable
+from typing import IO, Any, TypeAlias
 
 import sqlalchemy as sa
 
 PART_BYTES = 2 * 2**20
 
+Writer: TypeAlias = Callable[[IO[bytes]], object]
 
-def write_parts(connection: sa.Connection, table: sa.Table, parent: str, file: IO[bytes]) -> None:
+
+class _Parts(io.RawIOBase):
+    def __init__(self, connection: sa.Connection, table: sa.Table, parent: str) -> None:
+        self._connection, self._table, self._parent = connection, table, parent
+        self._positions = itertools.count()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        part = memoryview(data)[:PART_BYTES]
+        row = {"parent": self._parent, "position": next(self._positions), "data": part}
+        self._connection.execute(self._table.insert(), row)
+        return len(part)
+
+
+def write_parts(connection: sa.Connection, table: sa.Table, parent: str, write: Writer) -> None:
+    """Replace the parts with what `write` puts in a file."""
     connection.execute(table.delete().where(table.c.parent == parent))
-    file.seek(0)
-    for position, data in enumerate(iter(lambda: file.read(PART_BYTES), b"")):
-        connection.execute(table.insert(), {"parent": parent, "position": position, "data": data})
+    with io.BufferedWriter(_Parts(connection, table, parent), PART_BYTES) as file:
+        write(file)
 
 
 def read_parts(connection: sa.Connection, table: sa.Table, parent: str, file: IO[bytes]) -> None:

@@ -1,19 +1,20 @@
 """A frame's columns as numbers or as categories, on the rows that a formula keeps."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from analysis.errors import InputError, cell, listed
-from analysis.reading.markers import option_key
-from analysis.reading.numbers import Readings, decimal_marks, matches, respell
+from analysis.formula.levels import candidates, in_order, spell
+from analysis.reading.numbers import Readings, matches
 from sampler.protocol import Array
 
 _MOST_NUMBERED_LEVELS = 20
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -54,55 +55,33 @@ class Columns:
         return values
 
     def levels(self, name: str) -> list[str]:
-        return [spell(value) for value in sorted(self._kept(name).unique())]
+        return in_order(self._kept(name).unique())
 
     def codes(self, name: str, levels: Sequence[str]) -> Array:
         """Each row's position among `levels`."""
         codes, values = pd.factorize(self._kept(name))
-        positions = {level: index for index, level in enumerate(levels)}
-        found = [positions.get(spell(value), -1) for value in values]
-        if -1 in found:
-            # In another batch, a category such as "01", "10%" or "true" may be read as a value.
-            key = _respelled if values.dtype == "str" else _as_value
-            keys = {key(level): index for index, level in enumerate(levels)}
-            for at in np.flatnonzero(np.array(found) < 0)[: len(levels) + 1]:
-                found[at] = keys.get(key(spell(values[at])), -1)
-        matched: Array = np.array(found, dtype=np.intp)[codes]
-        if (matched < 0).any():
+        found = candidates(values, levels)
+        counts = np.array([len(positions) for positions in found], np.intp)[codes]
+        if (counts > 1).any():
+            meant = [levels[at] for at in found[codes[np.argmax(counts > 1)]]]
             raise InputError(
-                f"The fit has not seen the category in {self.cell(name, matched < 0)}. "
+                f"The category in {self.cell(name, counts > 1)}, could be any of {listed(meant)}. "
+                "Send it as text, written as in the fit: in JSON, in quotes; in a file, with the "
+                "upload's option `text`."
+            )
+        if (counts == 0).any():
+            raise InputError(
+                f"The fit has not seen the category in {self.cell(name, counts == 0)}. "
                 f"Use one of {listed(list(levels))}."
             )
+        matched: Array = np.array([positions[0] for positions in found], np.intp)[codes]
         return matched
-
-
-def spell(value: object) -> str:
-    """A cell as text, the same whether a whole number came as an integer or a float."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def lookalikes(levels: Sequence[str]) -> list[str]:
-    """The levels that differ from another only in case, spacing or a final full stop."""
-    keys = [option_key(level) for level in levels]
-    times = Counter(keys)
-    return [level for level, key in zip(levels, keys, strict=True) if times[key] > 1]
-
-
-def _respelled(level: str) -> str:
-    marks = decimal_marks(level)
-    return str(respell(pa.array([level]), marks[0])[0].as_py()) if marks else level
-
-
-def _as_value(level: str) -> str:
-    if decimal_marks(level):
-        return spell(float(_respelled(level)))
-    return level.title() if level.lower() in ("true", "false") else level
 
 
 def _parsed(column: "pd.Series[float]") -> Array:
     """Text as numbers, with NaN for what is not one."""
     codes, values = pd.factorize(column)
-    numbers: Array = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64)
+    texts = pa.array(values, pa.large_string())
+    plain = pc.if_else(matches(texts, _PLAIN_NUMBER), texts, None)
+    numbers: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return numbers[codes]

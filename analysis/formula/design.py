@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell, listed
-from analysis.formula.columns import Columns, lookalikes
+from analysis.formula.columns import Columns
 from analysis.formula.factors import Categories, Factor, read_factor, read_response
+from analysis.formula.levels import lookalikes
 from analysis.formula.names import Aliases
 from analysis.formula.terms import Block, Term, expand, full_rank_blocks, split_sides
 from analysis.limits import Limits

@@ -2,7 +2,6 @@
 
 import functools
 import heapq
-import re
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -13,8 +12,8 @@ import pandas as pd
 from analysis.errors import InputError, cell, listed
 from analysis.limits import Limits
 from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
+from analysis.probit.pick_codes import KEEP_TEXT, as_written
 from analysis.probit.spec import JoinedItems, LongItems
-from analysis.probit.spellings import as_text
 from analysis.problem import Note
 from analysis.reading.markers import option_key
 from sampler.probit.posterior import MISSING
@@ -22,7 +21,6 @@ from sampler.protocol import Array
 
 _HOW_TO_CHOOSE = "List the ones to fit in `items.options`; the others then count as write-ins."
 _MOST_ONE_OFFS = 50
-_LONG_NUMBER = re.compile("[0-9]{4,1000}")
 
 
 class Picks(NamedTuple):
@@ -46,7 +44,7 @@ def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Arr
     if ids.dtype.kind == "f" and (np.asarray(ids) % 1).any():
         raise InputError(
             f"The ids in column {items.id!r} were read as decimal numbers, so 1.1 and 1.10 would "
-            "be one respondent. Write them another way, such as 1-10."
+            "be one respondent. " + KEEP_TEXT
         )
     if sort and (np.diff(respondents) < 0).any():
         # Shorter texts first, so that r2 comes before r10.
@@ -61,15 +59,10 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     """Each different cell is taken apart once, however many rows hold it."""
     require_columns(frame, [items.column], "items.column")
     cell_of_row, cells = frame[items.column].factorize()
-    if cells.dtype.kind == "f" and (np.asarray(cells) != np.floor(np.asarray(cells))).any():
-        raise InputError(
-            f"Column {items.column!r} was read as decimal numbers. If it holds codes joined by "
-            "commas, such as 1,3, upload the file with the option `decimal` set to '.'."
-        )
-    options, texts = _Options(items), [as_text(each) for each in cells.tolist()]
-    if isinstance(items, JoinedItems) and not items.separator.strip(", "):
-        texts = _regrouped(texts, items)
-    found = [options.find(text) for text in texts] + [[]]  # blanks are at -1
+    options = _Options(items)
+    found = [options.find(text) for text in as_written(pd.Index(cells), items)] + [
+        []
+    ]  # blanks are at -1
     sizes = np.array([len(positions) for positions in found])
     flat = np.array([position for positions in found for position in positions], np.intp)
 
@@ -79,24 +72,6 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     option = flat[np.repeat(shifts, row_sizes) + np.arange(row_sizes.sum())]
     count = int(respondents.max(initial=-1)) + 1
     return Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
-
-
-def _regrouped(texts: list[str], items: JoinedItems) -> list[str]:
-    """Codes such as 101,102 may have been read as one number, with a separator of thousands."""
-    options = set(items.options or [])
-    numbers = [text for text in texts if _LONG_NUMBER.fullmatch(text) and text not in options]
-    if numbers and not options and not any(items.separator in text for text in texts):
-        raise InputError(
-            f"Column {items.column!r} was read as numbers, and {numbers[0]} could be one code or "
-            "several. List the codes in `items.options`."
-        )
-    groups = {number: f"{int(number):,}".split(",") for number in numbers}
-    joined = {
-        number: items.separator.join(codes)
-        for number, codes in groups.items()
-        if any(len(code) == 3 and code in options for code in codes)
-    }
-    return [joined.get(text, text) for text in texts]
 
 
 class _Options:

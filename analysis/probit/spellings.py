@@ -19,7 +19,7 @@ ID_NAME = re.compile(r"_.*|row|index|column\d+|(.*[\W_])?id", re.IGNORECASE)
 _WORDS = (
     dict.fromkeys(YES_WORDS, 1) | dict.fromkeys(NO_WORDS, 0) | dict.fromkeys(BLANK_MARKERS, MISSING)
 )
-_ZERO_OR_ONE = re.compile(r"([01])([.,]0*)?")
+_ZERO_OR_ONE = re.compile(r"0*([01])([.,]0*)?")
 
 # A column with more different texts than this is free text, and is not worth spelling out.
 _MOST_SPELLINGS = 1000
@@ -98,8 +98,8 @@ def _spell_numbers(name: str, cells: pd.Series, labels: frozenset[str]) -> Spell
     # Survey tools that export codes tick the column Q1_3 with a 3.
     code = re.search(r"\D(\d{1,4})$", name)
     if code and column.has(STRAY) and (labels or column.has(MISSING)):
-        is_label = (values[codes != MISSING] == int(code[1])).all()
-        return column._strays_as_ticks() if is_label else column
+        is_ticked = (values[codes != MISSING] == int(code[1])).all()
+        return column._strays_as_ticks() if is_ticked else column
     return column
 
 
@@ -110,7 +110,7 @@ def _spell_text(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
     seen = set()
     for index, text in enumerate(map(str, distinct[:_MOST_SPELLINGS].tolist())):
         meanings[index] = _meaning(plain(text))
-        if meanings[index] == STRAY and (plain(text) in labels or _is_label(text, name)):
+        if plain(text) in labels or (meanings[index] == STRAY and is_label(text, name)):
             meanings[index] = 1
             seen.add(plain(text))
     return Spelled(name, cells, meanings[positions], frozenset(seen))
@@ -121,7 +121,7 @@ def _meaning(text: str) -> int:
     return int(number[1]) if number else _WORDS.get(text, STRAY)
 
 
-def _is_label(text: str, name: str) -> bool:
+def is_label(text: str, name: str) -> bool:
     """Whether a column's name is this text, or ends in it as `Which drinks? - Tea` does."""
     label = letters(text)
     if not label:

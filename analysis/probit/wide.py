@@ -9,6 +9,7 @@ from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
 from analysis.probit.spellings import ID_NAME, STRAY, Spelled, letters, spell
+from analysis.probit.wordlike_labels import with_wordlike_labels
 from analysis.problem import Note
 from analysis.reading.markers import plain
 from sampler.probit.posterior import MISSING
@@ -34,13 +35,11 @@ def read_wide(
                 "Name only the covariates, as in 'age + region'."
             )
         own = {each for name in frame.columns for each in _BOOKKEEPING.get(letters(name), ())}
-        columns = _find_items(
-            [spell(name, frame[name]) for name in free if letters(name) not in own]
-        )
+        columns = _find_items(_spelled(frame, [name for name in free if letters(name) not in own]))
     else:
         require_distinct(items, "items")
         require_columns(frame, items, "items")
-        columns = [spell(name, frame[name]) for name in items]
+        columns = _spelled(frame, items)
         if not any(column.has(0) for column in columns):
             columns = [column.with_any_label() for column in columns]
     limits.check("max_items", len(columns), _HOW_TO_CHOOSE)
@@ -52,6 +51,10 @@ def read_wide(
     message = f"The option's label was read as a tick in {listed(list(labels), 5)}."
     notes = [Note(code="label_ticks", message=message)] if labels else []
     return Answers(names, codes, names, names, notes, Vocabulary(labels, frozenset()))
+
+
+def _spelled(frame: pd.DataFrame, names: list[str]) -> list[Spelled]:
+    return with_wordlike_labels([spell(name, frame[name]) for name in names])
 
 
 def _find_items(columns: list[Spelled]) -> list[Spelled]:

@@ -1,6 +1,7 @@
 """Give columns their types. Every format ends here, so all read the same cells the same way."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,18 +12,28 @@ import pyarrow.compute as pc
 
 from analysis.errors import InputError, cell, listed
 from analysis.problem import Note
-from analysis.reading.dataset import Cells, Dataset, as_frame
+from analysis.reading.cells import TEXT, Cells, by_row, coded, compact, is_text, positions_of
+from analysis.reading.codes import telling_codes
+from analysis.reading.dataset import Dataset
 from analysis.reading.markers import BLANK_MARKERS, USUAL_BLANKS
-from analysis.reading.numbers import Readings, compact, decimal_marks, matches, respell
+from analysis.reading.numbers import (
+    Readings,
+    are_among,
+    are_blank,
+    decimal_marks,
+    matches,
+    respell,
+)
 from sampler.protocol import Array
 
 _SAMPLE = 1000
 _JOINED_CODES = r"^\d+((, ?| )\d+){2,}$", r"^\d+(, | )\d+$"
-_MARKERS = pa.array(USUAL_BLANKS, pa.large_string())
-_ZERO, _NULL = pa.scalar(0), pa.scalar(None, pa.large_string())
+_MARKERS = pa.array(USUAL_BLANKS, TEXT)
+_TRUTHS = "true", "false"
 _ADVICE = {
     "stray_text": "Text among numbers, so the column is read as text: {}.",
     "number_format": "Read without thousands separators or currency signs, and 5% as 0.05: {}.",
+    "codes": "Kept as text, so that codes such as 007, or 1.1 and 1.10, stay as they are: {}.",
     "blank_markers": "Kept as text, though it may mean a missing value (if so, clear it): {}.",
 }
 
@@ -35,13 +46,6 @@ class Decimal(NamedTuple):
     is_point_usual: bool = True  # whether 1.234 may be taken at face value in this format
 
 
-def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text without outer spaces, and null where nothing is left."""
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
-    is_empty = pc.equal(pc.binary_length(cells), _ZERO)
-    return pc.if_else(is_empty, _NULL, cells) if pc.any(is_empty).as_py() else cells
-
-
 def require_unique(names: list[str]) -> None:
     repeated = [name for name, times in Counter(names).items() if times > 1]
     if repeated:
@@ -51,16 +55,20 @@ def require_unique(names: list[str]) -> None:
 
 
 def build_dataset(
-    columns: dict[str, Cells], rows: int, decimal: Decimal, notes: list[Note]
+    columns: dict[str, Cells],
+    rows: int,
+    decimal: Decimal,
+    as_text: Collection[str],
+    notes: list[Note],
 ) -> Dataset:
     """Text must be `trimmed`. Takes `columns` over, and replaces them one by one to save memory."""
     require_unique([name.strip() for name in columns])
     for name in list(columns):
         columns[name.strip()] = columns.pop(name)
     texts = {
-        name: _Text(name, cells)
+        name: _Text(name, cells, is_kept=name in as_text)
         for name, cells in columns.items()
-        if isinstance(cells, pa.ChunkedArray)
+        if is_text(cells)
     }
     seen = {text.readings.decimal for text in texts.values() if text.is_numeric} | {decimal.seen}
     seen.discard(None)
@@ -69,13 +77,13 @@ def build_dataset(
     findings: dict[str, list[str]] = {code: [] for code in _ADVICE}
     for name in columns:
         cells = texts.pop(name).typed(decimal, findings) if name in texts else columns[name]
-        columns[name] = compact(cells) if isinstance(cells, np.ndarray) else cells
+        columns[name] = compact(cells)
     found = [
         Note(code=code, message=_ADVICE[code].format(_some(where)))
         for code, where in findings.items()
         if where
     ]
-    return Dataset(as_frame(columns, rows), [*notes, *found])
+    return Dataset(columns, rows, [*notes, *found])
 
 
 def _some(places: list[str]) -> str:
@@ -87,69 +95,62 @@ class _Text:
     """A column of text. Each different text is looked at once."""
 
     name: str
-    cells: pa.ChunkedArray
-
-    @cached_property
-    def _encoded(self) -> pa.DictionaryArray:
-        return self.cells.fill_null("").combine_chunks().dictionary_encode()
+    cells: pa.DictionaryArray
+    is_kept: bool  # as text, at the user's word
 
     @property
     def _distinct(self) -> pa.Array:
-        return self._encoded.dictionary
-
-    @property
-    def _positions(self) -> Array:
-        positions: Array = self._encoded.indices.to_numpy()
-        return positions
+        return self.cells.dictionary
 
     @cached_property
     def _is_blank(self) -> Array:
-        return _is_among(self._distinct, BLANK_MARKERS)
+        return are_blank(self._distinct)
 
     @cached_property
     def readings(self) -> Readings:
         return Readings.of(self._distinct)
 
     @cached_property
-    def _is_words(self) -> bool:
-        """Whether cells from all over the column show only words, which spares reading the rest."""
-        starts = range(0, len(self.cells), max(len(self.cells) // 10, _SAMPLE))
-        parts = [chunk for at in starts for chunk in self.cells.slice(at, _SAMPLE).chunks]
-        sample = pa.chunked_array(parts).unique().drop_null().to_pylist()
-        words = {text.lower() for text in sample[:_SAMPLE]} - BLANK_MARKERS
-        return bool(words - {"true", "false"}) and not any(map(decimal_marks, words))
+    def _stays_text(self) -> bool:
+        return self.is_kept or self._is_words() or self._is_only_markers()
 
-    @cached_property
+    def _is_words(self) -> bool:
+        """Whether texts from all over the column show only words, which spares reading the rest."""
+        sample = self._distinct[:: len(self._distinct) // _SAMPLE + 1].drop_null().to_pylist()
+        words = {text.lower() for text in sample} - BLANK_MARKERS
+        return bool(words.difference(_TRUTHS)) and not any(map(decimal_marks, words))
+
     def _is_only_markers(self) -> bool:
-        """Nothing then shows that `NA` is a blank: in one row to predict, it may be a region."""
-        return not self._is_words and self.cells.null_count == 0 and bool(self._is_blank.all())
+        """Nothing then shows that `NA` is a blank: it may be a region, or an option's label."""
+        is_empty = self._distinct.null_count == len(self._distinct)
+        return not is_empty and bool(self._is_blank.all())
 
     @cached_property
     def is_numeric(self) -> bool:
         """Whether most cells that hold anything are numbers."""
-        if self._is_words or self._is_only_markers:
+        if self._stays_text:
             return False
         is_number = self.readings.under_either
         is_other = ~is_number & ~self._is_blank
         # Among joined codes, 1,3 is no decimal and 101 102 no thousand. One pair may be a typo.
         lists, pairs = (is_other & matches(self._distinct, form) for form in _JOINED_CODES)
-        if lists.any() or pairs[self._positions].sum() > 1 + len(self.cells) // 50:
+        if lists.any() or self._count(pairs) > 1 + len(self.cells) // 50:
             return False
-        return bool(is_number[self._positions].sum() >= is_other[self._positions].sum())
+        return self._count(is_number) >= self._count(is_other)
 
     def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
         if self.is_numeric:
             return self._numbers(decimal.given or self._decimal(decimal), findings)
-        if not self._is_words and not self._is_only_markers:
-            is_true, is_false = (_is_among(self._distinct, {word}) for word in ("true", "false"))
+        if not self._stays_text:
+            is_true, is_false = (
+                are_among(self._distinct, pa.array([word], TEXT)) for word in _TRUTHS
+            )
             if (is_true | is_false | self._is_blank).all():
                 blank = self._is_blank
-                return (np.where(blank, np.nan, is_true) if blank.any() else is_true)[
-                    self._positions
-                ]
-        marker = pc.index(pc.is_in(self.cells, _MARKERS), True).as_py()
-        if marker >= 0:
-            findings["blank_markers"].append(self._cell(marker))
+                return self._recoded(np.where(blank, np.nan, is_true) if blank.any() else is_true)
+        is_marker = pc.is_in(self._distinct, _MARKERS).to_numpy(zero_copy_only=False)
+        if is_marker.any():
+            findings["blank_markers"].append(self._first(is_marker))
         return self.cells
 
     def _decimal(self, decimal: Decimal) -> str:
@@ -181,24 +182,21 @@ class _Text:
         is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]")
         if is_dressed.any():
             findings["number_format"].append(self._first(is_dressed))
-        if is_stray.any() or self._is_long_id(plain):
-            return pa.chunked_array([plain.take(self._positions)])
-        values: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        return values[self._positions]
+        if is_stray.any():
+            return self._recoded(plain)
+        values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        is_code = telling_codes(plain, values)
+        if is_code.any():
+            findings["codes"].append(self._first(is_code))
+            return self._recoded(pc.replace_substring_regex(plain, r"\.0*$", ""))  # 2.0 is 2
+        return self._recoded(values)
 
-    def _is_long_id(self, plain: pa.Array) -> bool:
-        """Whole numbers too long for a float stay text, or different ids would become equal."""
-        plain = plain.fill_null("0")
-        return bool(matches(plain, r"^\d+$").all() and matches(plain, r"^\d{16,}$").any())
+    def _recoded(self, values: "Array | pa.Array") -> Cells:
+        return coded(values, positions_of(self.cells))
+
+    def _count(self, is_meant: Array) -> int:
+        return int(np.count_nonzero(by_row(self.cells, is_meant)))
 
     def _first(self, is_meant: Array) -> str:
-        return self._cell(int(np.argmax(is_meant[self._positions])))
-
-    def _cell(self, position: int) -> str:
+        position = int(np.argmax(by_row(self.cells, is_meant)))
         return f"{self.cells[position].as_py()[:60]!r} in {cell(self.name, position)}"
-
-
-def _is_among(texts: pa.Array, words: frozenset[str] | set[str]) -> Array:
-    among = pc.is_in(pc.utf8_lower(texts), pa.array(words, pa.large_string()))
-    found: Array = among.to_numpy(zero_copy_only=False)
-    return found

@@ -1,21 +1,22 @@
 """A table that has been read, and the form in which it is stored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from analysis.problem import Note
-from sampler.protocol import Array
+from analysis.reading.cells import TEXT, Cells, by_row
 
-# One column on its way to a frame: finished numbers or flags, or text.
-Cells: TypeAlias = "Array | pa.ChunkedArray"
 ColumnType: TypeAlias = Literal["integer", "number", "boolean", "text"]
 
 _TYPES: dict[str, ColumnType] = {"i": "integer", "f": "number", "b": "boolean"}
 _BATCH_ROWS = 2**17
+_TRIAL_BYTES = 2**12
 
 
 class Column(BaseModel):
@@ -26,49 +27,75 @@ class Column(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The frame has a RangeIndex, unique names, and columns of numbers, `bool` or `str`."""
-
-    frame: pd.DataFrame
+    cells: dict[str, Cells]
+    rows: int
     notes: list[Note]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """With a RangeIndex, unique names, and columns of numbers, `bool` or `str`."""
+        return _as_frame(dict(self.cells), self.rows)
 
     @property
     def columns(self) -> list[Column]:
-        return [
-            Column(
-                name=str(name),
-                type=_TYPES.get(cells.dtype.kind, "text"),
-                missing=int(cells.isna().sum()),
-            )
-            for name, cells in self.frame.items()
-        ]
+        return [_described(name, cells) for name, cells in self.cells.items()]
 
+    @property
+    def frame_bytes(self) -> int:
+        return sum(map(_unpacked_bytes, self.cells.values()))
 
-def as_frame(columns: dict[str, Cells], rows: int) -> pd.DataFrame:
-    """Join columns into a frame without copying them."""
-    arrays = {
-        name: pd.array(cells, dtype="str") if isinstance(cells, pa.ChunkedArray) else cells
-        for name, cells in columns.items()
-    }
-    return pd.DataFrame(arrays, index=pd.RangeIndex(rows), copy=False)
-
-
-def write_frame(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    """Write an Arrow file. Parquet would take eight times as long over yes/no answers."""
-    arrays = [pa.array(cells, from_pandas=False) for _, cells in frame.items()]
-    # A table with no columns forgets how many rows it has.
-    table = pa.table(arrays, names=list(frame.columns), metadata={"rows": str(len(frame))})
-    options = pa.ipc.IpcWriteOptions(compression="lz4")
-    with pa.ipc.new_file(file, table.schema, options=options) as writer:
-        writer.write_table(table, max_chunksize=_BATCH_ROWS)
+    def write(self, file: IO[bytes]) -> None:
+        """Write an Arrow file. Parquet would take eight times as long over yes/no answers."""
+        arrays = [pa.array(cells, from_pandas=False) for cells in self.cells.values()]
+        # A table with no columns forgets how many rows it has.
+        table = pa.table(arrays, names=list(self.cells), metadata={"rows": str(self.rows)})
+        options = pa.ipc.IpcWriteOptions(compression="lz4" if _packs_well(arrays) else None)
+        with pa.ipc.new_file(file, table.schema, options=options) as writer:
+            writer.write_table(table, max_chunksize=_BATCH_ROWS)
 
 
 def read_frame(file: IO[bytes]) -> pd.DataFrame:
-    """Read what `write_frame` wrote."""
+    """Read what `Dataset.write` wrote."""
     table = pa.ipc.open_file(file).read_all()
     rows = int(table.schema.metadata[b"rows"])
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    del table  # so that each column's batches are freed as they are joined
+    del table
+    return _as_frame(columns, rows)
+
+
+def _described(name: str, cells: Cells) -> Column:
+    if isinstance(cells, np.ndarray):
+        kind, is_blank = cells.dtype.kind, np.isnan(cells)
+    else:
+        kind = np.dtype(cells.type.value_type.to_pandas_dtype()).kind
+        is_null = cells.dictionary.is_null(nan_is_null=True)
+        is_blank = by_row(cells, is_null.to_numpy(zero_copy_only=False))
+    return Column(name=name, type=_TYPES.get(kind, "text"), missing=int(np.count_nonzero(is_blank)))
+
+
+def _unpacked_bytes(cells: Cells) -> int:
+    if isinstance(cells, np.ndarray):
+        return cells.nbytes
+    # Going by the mean of the different values spares a pass over the rows.
+    return int(len(cells) * cells.dictionary.nbytes / len(cells.dictionary))
+
+
+def _as_frame(columns: dict[str, "Cells | pa.ChunkedArray"], rows: int) -> pd.DataFrame:
+    """Takes `columns` over, so that each is freed as it is unpacked."""
     for name, cells in columns.items():
-        if not pa.types.is_large_string(cells.type):
-            columns[name] = cells.to_numpy()
-    return as_frame(columns, rows)
+        if not isinstance(cells, np.ndarray):
+            plain = cells.cast(getattr(cells.type, "value_type", cells.type))
+            is_text = plain.type == TEXT
+            columns[name] = pd.array(plain, dtype="str") if is_text else np.asarray(plain)
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows), copy=False)
+
+
+def _packs_well(arrays: list[pa.Array]) -> bool:
+    """Packing measurements takes longer than storing the few bytes that it saves."""
+    buffers = [array.buffers()[1] for array in arrays if len(array)]
+    starts = [buffer[:_TRIAL_BYTES] for buffer in buffers]
+    packed = sum(
+        len(buffer) * len(pa.compress(start)) / len(start)
+        for buffer, start in zip(buffers, starts, strict=True)
+    )
+    return bool(3 * packed < sum(map(len, buffers)))

@@ -3,20 +3,22 @@
 import csv
 import itertools
 import re
+from collections.abc import Collection
 from pathlib import Path
-
-import pyarrow as pa
 
 from analysis.errors import InputError
 from analysis.limits import Limits
-from analysis.reading.body import Body
+from analysis.reading.batches import Layout
+from analysis.reading.body import read_body
+from analysis.reading.cells import Cells, coded, is_text, positions_of
 from analysis.reading.columns import Decimal, build_dataset, require_unique
-from analysis.reading.dataset import Cells, Dataset
-from analysis.reading.head import Head, body_sample, plain_columns, read_head, seen_decimal
+from analysis.reading.dataset import Dataset
+from analysis.reading.head import Head, body_sample, read_head, seen_decimal
 from analysis.reading.header import Header, find_header
-from analysis.reading.margins import is_blank, trim_margins
+from analysis.reading.margins import trim_margins
 from analysis.reading.options import ReadOptions
-from analysis.reading.rows import Row, usual_width
+from analysis.reading.plain import plain_numbers
+from analysis.reading.rows import usual_width
 from analysis.reading.size import check_size
 from analysis.reading.totals import without_total
 
@@ -29,17 +31,23 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
     if len(head.rows) == header.body:
         raise _no_rows()
 
-    body = Body(path, encoding, head.delimiter, head.lines_before[header.body], len(header.names))
-    sample = body_sample(head, header.body, body.width)
+    width, skipped_lines = len(header.names), head.lines_before[header.body]
+    sample = body_sample(head, header.body, width)
     decimal = Decimal(options.decimal, seen_decimal(sample), _is_point_usual(head, sample))
-    cells, footer = _read_body(body, sample, decimal, limits)
-    if all(is_blank(column).all() for column in cells):
+    mark = decimal.given or decimal.seen or ("." if head.delimiter == "," else None)
+    layout = Layout(path, encoding, head.delimiter, mark, skipped_lines, width)
+    as_text = [at for at, name in enumerate(header.names) if name in options.text]
+    cells, footer = read_body(layout, as_text, limits)
+    if all(is_text(each) and each.dictionary.null_count == len(each.dictionary) for each in cells):
         raise _no_rows()
-    _refuse_open_quotes(cells, body)
+    _refuse_open_quotes(cells, layout)
     columns, notes = trim_margins(header, cells, footer)
     del cells
+    _parse_plain_numbers(columns, mark, options.text)
     rows = len(next(iter(columns.values())))
-    return without_total(build_dataset(columns, rows, decimal, [*header.notes, *notes]))
+    dataset = build_dataset(columns, rows, decimal, options.text, [*header.notes, *notes])
+    limits.check("max_unpacked_bytes", dataset.frame_bytes, "Send fewer rows or columns.")
+    return without_total(dataset)
 
 
 def _no_rows() -> InputError:
@@ -74,36 +82,25 @@ def _is_point_usual(head: Head, sample: list[set[str]]) -> bool:
     )
 
 
-def _read_body(
-    body: Body, sample: list[set[str]], decimal: Decimal, limits: Limits
-) -> tuple[list[Cells], list[Row]]:
-    """Columns that start with plain numbers are parsed as they stream by, if they keep it up."""
-    mark = decimal.given or decimal.seen or ("." if body.delimiter == "," else None)
-    try:
-        try:
-            return body.read(plain_columns(sample, mark), mark, limits)
-        except pa.ArrowInvalid:
-            return body.read([False] * body.width, mark, limits)
-    except pa.ArrowInvalid as error:
-        raise InputError(
-            f"The file cannot be read as a table ({error}). Look for a quote that is never "
-            "closed, or set the option `encoding` or `delimiter`."
-        ) from None
+def _parse_plain_numbers(
+    columns: dict[str, Cells], decimal: str | None, as_text: Collection[str]
+) -> None:
+    """Most columns need none of the care that `build_dataset` takes over text."""
+    for name, cells in columns.items():
+        if is_text(cells) and name not in as_text:
+            values = plain_numbers(cells.dictionary, decimal)
+            columns[name] = cells if values is None else coded(values, positions_of(cells))
 
 
-def _refuse_open_quotes(cells: list[Cells], body: Body) -> None:
+def _refuse_open_quotes(cells: list[Cells], layout: Layout) -> None:
     """A stray quote swallows rows up to the next quote, without making any row ragged."""
-    chunks = (
-        chunk for column in cells if isinstance(column, pa.ChunkedArray) for chunk in column.chunks
-    )
-    texts = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    texts = (bytes(column.dictionary.buffers()[2] or b"") for column in cells if is_text(column))
     if not any(b"\n" in text or b"\r" in text for text in texts):
         return
-    with body.path.open(encoding=body.encoding, newline="") as file:
-        lines = (
-            re.sub('" +', '"', line) for line in itertools.islice(file, body.skipped_lines, None)
-        )
-        rows = csv.reader(lines, delimiter=body.delimiter, strict=True)
+    with layout.path.open(encoding=layout.encoding, newline="") as file:
+        lines = itertools.islice(file, layout.skipped_lines, None)
+        tight = (re.sub('" +', '"', line) for line in lines)
+        rows = csv.reader(tight, delimiter=layout.delimiter, strict=True)
         for number in itertools.count(1):
             start = rows.line_num
             try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from analysis.errors import InputError
+from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.problem import Note
 from analysis.reading.dataset import Dataset
@@ -30,16 +30,26 @@ _FORMATS = "Send CSV, TSV, XLSX, XLS, Parquet or JSON."
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _JSON_START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
 _JSON_GROWTH = 8  # parsed values take about this many times their text's size
-_BLOCK = 2**16
+_BLOCK = 2**18
 
 
 def read_file(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
+    dataset = _read_any_format(path, options, limits)
+    if unknown := [name for name in options.text if name not in dataset.cells]:
+        raise InputError(
+            f"The option `text` names {listed(unknown)}, but the file's columns are "
+            f"{listed(list(dataset.cells), 25)}."
+        )
+    return dataset
+
+
+def _read_any_format(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
     with path.open("rb") as file:
         start = file.read(16)
     if start[:4] in (ZIP, COMPOUND_FILE):
         return read_workbook(path, start[:4], options, limits)
     if start.startswith(b"PAR1\x15"):  # the first page follows, or a column could be named PAR1
-        return read_parquet(path, options.decimal, limits)
+        return read_parquet(path, options, limits)
     for signature, name in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise InputError(f"The file is {name}. {_FORMATS}")
@@ -62,7 +72,7 @@ def _read_text(path: Path, encoding: str, options: ReadOptions, limits: Limits) 
             return read_delimited(path, encoding, options, limits)
         advice = "Send a table of this size as CSV or Parquet."
         limits.check("max_unpacked_bytes", _JSON_GROWTH * path.stat().st_size, advice)
-        return read_json(start.removeprefix("\ufeff") + file.read(), limits, options.decimal)
+        return read_json(start.removeprefix("\ufeff") + file.read(), options, limits)
 
 
 def _encoding(path: Path) -> str:

@@ -2,14 +2,13 @@
 
 import csv
 import itertools
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.limits import MIB
 from analysis.reading.markers import BLANK_MARKERS
-from analysis.reading.numbers import decimal_marks, plain_pattern
+from analysis.reading.numbers import decimal_marks
 from analysis.reading.rows import Row, kind_of, usual_width
 
 NO_DELIMITER = "\x1f"  # for a file with one column
@@ -94,13 +93,3 @@ def seen_decimal(sample: list[set[str]]) -> str | None:
         marks = {decimal_marks(text) for text in texts if text.lower() not in BLANK_MARKERS}
         seen |= set() if "" in marks else marks - {".,"}
     return seen.pop() if len(seen) == 1 else None
-
-
-def plain_columns(sample: list[set[str]], decimal: str | None) -> list[bool]:
-    """Which columns start with plain numbers only. With no known decimal mark: whole ones."""
-    number = re.compile(rf"(?!\d{{16}})(?:{plain_pattern(decimal) if decimal else '-?[0-9]+'})")
-    return [
-        any(texts)
-        and all(number.fullmatch(text) or text.lower() in BLANK_MARKERS for text in texts)
-        for texts in sample
-    ]

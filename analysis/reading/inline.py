@@ -1,7 +1,7 @@
 """Tables given as JSON values, in a request's body or in a file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,18 @@ import pyarrow as pa
 
 from analysis.errors import InputError, cell
 from analysis.limits import Limits
-from analysis.reading.columns import Decimal, build_dataset, require_unique, trimmed
-from analysis.reading.dataset import Cells, Dataset
+from analysis.reading.cells import TEXT, Cells, coded_text
+from analysis.reading.columns import Decimal, build_dataset, require_unique
+from analysis.reading.dataset import Dataset
+from analysis.reading.options import ReadOptions
 from analysis.reading.size import check_size
 
 _SHAPES = "Send an array of objects, an object of column arrays, or an array of arrays."
 
 
-def read_inline(data: Any, limits: Limits, decimal: str | None = None) -> Dataset:
+def read_inline(
+    data: Any, limits: Limits, decimal: str | None = None, as_text: Collection[str] = ()
+) -> Dataset:
     if not data:
         raise InputError(f"The data is empty. {_SHAPES}")
     if isinstance(data, dict):
@@ -34,10 +38,10 @@ def read_inline(data: Any, limits: Limits, decimal: str | None = None) -> Datase
         cells = {name: _cells(name, values) for name, values in columns.items()}
     except UnicodeEncodeError as error:
         raise InputError(f"The data holds text that is not valid Unicode: {error}.") from None
-    return build_dataset(cells, rows, Decimal(decimal), [])
+    return build_dataset(cells, rows, Decimal(decimal), as_text, [])
 
 
-def read_json(text: str, limits: Limits, decimal: str | None) -> Dataset:
+def read_json(text: str, options: ReadOptions, limits: Limits) -> Dataset:
     """Read a JSON file, or one with an object on each line."""
     lines = text.strip().split("\n")
     is_lines = len(lines) > 1 and lines[0].startswith("{") and lines[0].rstrip().endswith("}")
@@ -47,7 +51,7 @@ def read_json(text: str, limits: Limits, decimal: str | None) -> Dataset:
         data = json.loads(text, object_pairs_hook=_object)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The file is not valid JSON: {error}. Export it again.") from None
-    return read_inline(_unwrapped(data), limits, decimal)
+    return read_inline(_unwrapped(data), limits, options.decimal, options.text)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -124,7 +128,7 @@ def _cells(name: str, values: Sequence[Any]) -> Cells:
         if is_exact:
             return np.array(values, np.float64)
     texts = [_text(name, position, value) for position, value in enumerate(values)]
-    return trimmed(pa.chunked_array([texts], pa.large_string()))
+    return coded_text(pa.array(texts, TEXT))
 
 
 def _text(name: str, position: int, value: Any) -> str | None:

@@ -3,13 +3,12 @@
 import re
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from analysis.errors import listed
 from analysis.problem import Note
-from analysis.reading.dataset import Cells
+from analysis.reading.cells import Cells, by_row, is_text, positions_of, rows_of
 from analysis.reading.header import Header
+from analysis.reading.numbers import are_blank
 from analysis.reading.rows import Row, kind_of, quoted
 from analysis.table import free_name
 from sampler.protocol import Array
@@ -24,8 +23,10 @@ _MAYBE_STATISTIC = re.compile(r"(n|count|sd|sem?|std|var|(min|max)(imum)?)[.:]?"
 _MOST_FOOTER_ROWS = 20
 
 
-def is_blank(cells: Cells) -> Array:
-    blank: Array = np.isnan(cells) if isinstance(cells, np.ndarray) else cells.is_null().to_numpy()
+def _is_blank(cells: Cells) -> Array:
+    if is_text(cells):
+        return by_row(cells, are_blank(cells.dictionary))
+    blank: Array = np.isnan(cells)
     return blank
 
 
@@ -36,10 +37,10 @@ def trim_margins(
     is_empty = np.ones(len(cells[0]), bool)
     for column in cells:
         if is_empty.any():
-            is_empty &= is_blank(column)
+            is_empty &= _is_blank(column)
     end = _end_of_table(header, cells, is_empty)
     below = [_row(cells, at) for at in (end + np.flatnonzero(~is_empty[end:])).tolist()] + footer
-    columns, notes = _named(header.names, [column[:end] for column in cells])
+    columns, notes = _named(header.names, [rows_of(column, slice(end)) for column in cells])
     if below:
         message = f"Left out what is below the table, from {quoted(below[0])} on."
         notes.append(Note(code="footer_rows", message=message))
@@ -48,7 +49,7 @@ def trim_margins(
     if is_empty.any() and _has_required_column(columns, is_empty):
         kept = np.flatnonzero(~is_empty)
         for name in columns:
-            columns[name] = columns[name].take(kept)
+            columns[name] = rows_of(columns[name], kept)
         message = f"Left out empty rows ({is_empty.sum():,}); data rows are counted without them."
         notes.append(Note(code="empty_rows", message=message))
     return columns, notes
@@ -57,7 +58,7 @@ def trim_margins(
 def _row(cells: list[Cells], position: int) -> Row:
     return [
         (column[position].as_py() or "")
-        if isinstance(column, pa.ChunkedArray)
+        if is_text(column)
         else ("" if np.isnan(column[position]) else f"{column[position]:g}")
         for column in cells
     ]
@@ -67,7 +68,7 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
     """Totals and footnotes start with a text that comes only once, in the table's first column."""
     end, has_total = len(is_empty), False
     start = next((at for at, kind in enumerate(header.kinds) if kind != "blank"), 0)
-    if not isinstance(cells[start], pa.ChunkedArray):
+    if not is_text(cells[start]):
         return end
     for position in np.flatnonzero(~is_empty)[:0:-1][:_MOST_FOOTER_ROWS].tolist():
         first, *others = _row(cells[start:], position)
@@ -81,7 +82,7 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
         is_remark = not any(others) and re.search(
             "[ :]" if sum(map(bool, header.names)) > 1 else ": ", first
         )
-        if not (is_total or is_remark) or pc.sum(pc.equal(cells[start], first)).as_py() > 1:
+        if not (is_total or is_remark) or _comes_again(cells[start], position):
             break
         # Among names, a lone text may be a respondent who gave no answer, unless it is set apart.
         if is_total or is_empty[position - 1] or header.kinds[start] != "text":
@@ -91,11 +92,15 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
     return end
 
 
+def _comes_again(cells: Cells, position: int) -> bool:
+    return bool(np.count_nonzero(positions_of(cells) == positions_of(cells)[position]) > 1)
+
+
 def _named(names: Row, cells: list[Cells]) -> tuple[dict[str, Cells], list[Note]]:
     columns: dict[str, Cells] = {}
     made_up = []
     for name, column in zip(names, cells, strict=True):
-        if not name and not is_blank(column).all():
+        if not name and not _is_blank(column).all():
             name = free_name(f"column{len(columns) + 1}", names)
             made_up.append(name)
         if name:
@@ -111,10 +116,9 @@ def _has_required_column(columns: dict[str, Cells], is_empty: Array) -> bool:
     """
     filled = np.flatnonzero(~is_empty)
     for cells in columns.values():
-        if len(filled) and not is_blank(cells)[filled].any():
-            is_text = isinstance(cells, pa.ChunkedArray)
-            values = pa.chunked_array(cells if is_text else [cells]).take(filled)
-            is_picks = len(columns) == 1 and kind_of(str(values[0].as_py())) != "number"
-            if not is_picks and (len(values.unique()) > 1 or len(filled) == 1):
+        if len(filled) and not _is_blank(cells)[filled].any():
+            values = (positions_of(cells) if is_text(cells) else cells)[filled]
+            is_picks = len(columns) == 1 and kind_of(_row([cells], filled[0])[0]) != "number"
+            if not is_picks and ((values != values[0]).any() or len(filled) == 1):
                 return True
     return False

@@ -3,20 +3,16 @@
 import re
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.reading.markers import BLANK_MARKERS
 from sampler.protocol import Array
 
 _CURRENCY = "[$€£¥₹]"
 _GAP = "[ \u00a0\u202f\u2009'’]"
+_BLANKS = pa.array([*BLANK_MARKERS, None], pa.large_string())
 _EXPONENT = "(?:[eE][-+−]?[0-9]+)?"
-
-
-def plain_pattern(decimal: str) -> str:
-    """A number with nothing but a sign, this decimal mark and an exponent."""
-    return rf"[-+]?(?:[0-9]+(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def _pattern(decimal: str) -> str:
@@ -65,8 +61,21 @@ class Readings(NamedTuple):
 
 
 def matches(texts: pa.Array, pattern: str) -> Array:
-    found: Array = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
-    return found
+    return _flags(pc.match_substring_regex(texts, pattern))
+
+
+def are_among(texts: pa.Array, words: pa.Array) -> Array:
+    """In any letter case."""
+    return _flags(pc.is_in(pc.ascii_lower(texts), words))
+
+
+def are_blank(texts: pa.Array) -> Array:
+    return are_among(texts, _BLANKS)
+
+
+def _flags(found: pa.BooleanArray) -> Array:
+    flags: Array = (found.fill_null(False) if found.null_count else found).to_numpy(False)
+    return flags
 
 
 def respell(texts: pa.Array, decimal: str) -> pa.Array:
@@ -82,17 +91,3 @@ def respell(texts: pa.Array, decimal: str) -> pa.Array:
     ]:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
-
-
-def compact(values: Array) -> Array:
-    """Whole numbers in the narrowest type, so that equal tables are equal in every format."""
-    if values.dtype.kind == "b" or len(values) == 0:
-        return values
-    low, high = values.min(), values.max()
-    is_float = values.dtype.kind == "f"
-    if is_float and not (max(-low, high) < 2**53 and (values == np.rint(values)).all()):
-        return values
-    narrow = (np.iinfo(kind) for kind in (np.int8, np.int16, np.int32, np.int64))
-    return values.astype(
-        next(i.dtype for i in narrow if i.min <= low and high <= i.max), copy=False
-    )

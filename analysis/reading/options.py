@@ -1,5 +1,6 @@
 """What a user may say about a file, in place of what is worked out from its content."""
 
+import csv
 from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
@@ -33,6 +34,21 @@ class ReadOptions(BaseModel):
         description="A text file's encoding, such as `cp1251` or `shift_jis`. "
         "UTF-8, UTF-16 and Windows-1252 are told apart without it",
     )
+    text: list[str] = Field(
+        [],
+        description="Columns to keep as they are written, such as codes that look like numbers. "
+        "Names are separated by commas, and quoted if they hold one",
+    )
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _names(cls, given: str | list[str]) -> list[str]:
+        lines = [given] if isinstance(given, str) else given
+        try:
+            rows = list(csv.reader(lines, skipinitialspace=True))
+        except csv.Error:
+            raise ValueError("put quotes around a name that holds a line break") from None
+        return [name.strip() for row in rows for name in row if name.strip()]
 
     @field_validator("delimiter")
     @classmethod

@@ -10,12 +10,14 @@ import pyarrow.parquet as pq
 from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.problem import Note
-from analysis.reading.columns import Decimal, build_dataset, require_unique, trimmed
-from analysis.reading.dataset import Cells, Dataset
+from analysis.reading.cells import TEXT, Cells, coded_text
+from analysis.reading.columns import Decimal, build_dataset, require_unique
+from analysis.reading.dataset import Dataset
+from analysis.reading.options import ReadOptions
 from analysis.reading.size import check_size
 
 
-def read_parquet(path: Path, decimal: str | None, limits: Limits) -> Dataset:
+def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
     try:
         columns, rows, others = _read_columns(path, limits)
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -24,7 +26,7 @@ def read_parquet(path: Path, decimal: str | None, limits: Limits) -> Dataset:
         raise InputError("The Parquet file has no rows of numbers or text. Check the export.")
     message = f"Left out columns that hold lists, records or raw bytes: {listed(others)}."
     notes = [Note(code="unreadable_columns", message=message)] if others else []
-    return build_dataset(columns, rows, Decimal(decimal), notes)
+    return build_dataset(columns, rows, Decimal(options.decimal), options.text, notes)
 
 
 def _read_columns(path: Path, limits: Limits) -> tuple[dict[str, Cells], int, list[str]]:
@@ -64,7 +66,7 @@ def _is_flat(kind: pa.DataType) -> bool:
 def _expanded_bytes(chunk: pa.Array) -> int:
     if not pa.types.is_dictionary(chunk.type):
         return 0
-    lengths = pc.binary_length(chunk.dictionary.cast(pa.large_string()))
+    lengths = pc.binary_length(chunk.dictionary.cast(TEXT))
     return int(pc.sum(lengths.take(chunk.indices), min_count=0).as_py())
 
 
@@ -76,4 +78,4 @@ def _cells(cells: pa.ChunkedArray) -> Cells:
         values = cells.cast(pa.float64(), safe=False).to_numpy()
         if not (pa.types.is_integer(kind) and (np.abs(values) >= 10**15).any()):
             return values
-    return trimmed(cells)
+    return coded_text(cells.cast(TEXT).combine_chunks())

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from analysis.problem import Note
+from analysis.reading.cells import compact, is_text, numbers_of, rows_of
 from analysis.reading.dataset import Dataset
-from analysis.reading.numbers import compact
 from sampler.protocol import Array
 
 _FEWEST_ROWS = 6  # with fewer, a last row may well equal the others' sum by chance
@@ -14,19 +14,17 @@ _FEWEST_ROWS = 6  # with fewer, a last row may well equal the others' sum by cha
 
 def without_total(dataset: Dataset) -> Dataset:
     """Leave the row out if several columns agree that it is a total; if only one does, say so."""
-    frame = dataset.frame
-    names = [str(name) for name, kind in frame.dtypes.items() if kind.kind in "if"]
-    columns = (frame[name].to_numpy() for name in names)
-    sums = _count_sums(columns) if len(frame) >= _FEWEST_ROWS else 0
+    cells, rows = dataset.cells, dataset.rows
+    columns = (numbers_of(column) for column in cells.values() if not is_text(column))
+    numbers = (values for values in columns if values.dtype.kind != "b")
+    sums = _count_sums(numbers) if rows >= _FEWEST_ROWS else 0
     if sums == 0:
         return dataset
     message = "The last row equals the sum of the others. If it is a total, remove it."
     if sums > 1:
-        message = "Left out the last row, which is the sum of the others."
-        frame = frame.iloc[:-1]
-        for name in names:
-            frame[name] = compact(frame[name].to_numpy())
-    return Dataset(frame, [*dataset.notes, Note(code="total_row", message=message)])
+        message, rows = "Left out the last row, which is the sum of the others.", rows - 1
+        cells = {name: compact(rows_of(column, slice(rows))) for name, column in cells.items()}
+    return Dataset(cells, rows, [*dataset.notes, Note(code="total_row", message=message)])
 
 
 def _count_sums(columns: Iterable[Array]) -> int:

@@ -25,7 +25,7 @@ class _OutageError(CommandError):
 
 def fit_file(
     file: Path,
-    read_options: dict[str, str],
+    read_options: list[tuple[str, str]],
     request: dict[str, Any],
     url: str | None,
     out: Path | None,
@@ -35,7 +35,9 @@ def fit_file(
         out.mkdir(parents=True, exist_ok=True)  # a bad folder should fail before the fit
     with _client(url) as client:
         with file.open("rb") as content:
-            dataset = client.post("/v1/datasets", content=content, params=read_options).json()
+            dataset = client.post(
+                "/v1/datasets", content=content, params=tuple(read_options)
+            ).json()
         body = json.dumps(request | {"dataset": dataset["id"]})
         job = client.post("/v1/jobs", content=body).json()
         if url:

@@ -12,12 +12,12 @@ from service.cli.startup import CommandError
 _TERM_AND_PRIOR = re.compile(r"(.+)=(?![^(]*\))(?![^{]*\})(.+)", re.DOTALL)
 
 
-def name_value_pairs(option: str, texts: list[str]) -> dict[str, str]:
-    pairs = {}
+def name_value_pairs(option: str, texts: list[str]) -> list[tuple[str, str]]:
+    pairs = []
     for text in texts:
         if (match := _TERM_AND_PRIOR.fullmatch(text)) is None:
             raise CommandError(f"{option} takes NAME=VALUE, not {text!r}.")
-        pairs[match[1].strip()] = match[2]
+        pairs.append((match[1].strip(), match[2]))
     return pairs
 
 
@@ -40,7 +40,7 @@ def job_request(
     is_regression = (
         model.setdefault("kind", "regression" if "formula" in model else "probit") != "probit"
     )
-    for name, text in name_value_pairs("--prior", priors).items():
+    for name, text in name_value_pairs("--prior", priors):
         model.setdefault("priors" if is_regression else "prior", {})[name] = _prior(text.strip())
     if seed is not None:
         request.setdefault("sampling", {})["seed"] = seed

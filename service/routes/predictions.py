@@ -107,7 +107,7 @@ async def _predict(
     options, question = narrowed(prediction.options, given), narrowed(prediction.question, asked)
 
     def frames() -> list[pd.DataFrame]:
-        rows = read_rows(backend, job.owner, sent())
+        rows = read_rows(backend, job, sent())
         return [prediction.compute(backend.results.fit(job), rows, question, options)]
 
     chosen = choose_format(request, given.get("format"))

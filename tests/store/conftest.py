@@ -1,5 +1,3 @@
-import io
-
 import pytest
 
 from store import jobs
@@ -23,7 +21,7 @@ def submit(database):
         new = NewJob(
             owner=owner, name=name, kind="any", model={}, sampling={}, input_notes=[], version="0"
         )
-        dataset = NewDataset(1, [], [], io.BytesIO(b"table"))
+        dataset = NewDataset(1, [], [], lambda file: file.write(b"table"))
         return jobs.submit(database, new, dataset, max_queued=max_queued)
 
     return submit

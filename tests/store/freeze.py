@@ -6,6 +6,8 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from service import VERSION
 from tests.support.requests import line_job, small_probit_job
 from tests.support.server import Server
@@ -16,9 +18,12 @@ RELEASED = Path(__file__).with_name("released")
 def freeze():
     probit = small_probit_job("probit", chains=2, target_ess=50)
     probit["data"]["age"] = [20 + row % 50 for row in range(300)]
-    probit["model"]["covariates"] = "age"
+    probit["data"]["shop"] = ["007", "north", "south"] * 100
+    probit["model"]["covariates"] = "age + shop"
     regression = line_job("regression", chains=2, target_ess=50)
     with tempfile.TemporaryDirectory() as folder, Server(data_dir=folder) as server:
+        table = pd.DataFrame(probit.pop("data"))
+        probit["dataset"] = server.client.upload(table.to_csv(index=False))
         jobs = [server.client.fit(request) for request in (probit, regression)]
         assert all(job["status"] == "succeeded" for job in jobs)
         answers = [{"job": job, "summary": server.client.table(job, "summary")} for job in jobs]

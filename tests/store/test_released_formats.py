@@ -9,7 +9,7 @@ import pytest
 from tests.store.freeze import RELEASED
 from tests.support.server import Server, ok
 
-NEW_ROWS = {"probit": [{"age": 40}], "regression": [{"x": 1}]}
+NEW_ROWS = {"probit": [{"age": 40, "shop": "007"}], "regression": [{"x": 1}]}
 
 
 @pytest.mark.parametrize("version", sorted(path.stem for path in RELEASED.glob("*.json")))

@@ -222,9 +222,10 @@ def test_rows_of_picks_keep_each_respondents_covariates():
         ({"a": [1.5, 2.5]}, {}, "no yes/no column"),
         ([{}], {}, "empty"),
         ({"picks": ["a", "b", "a, b"]}, {"items": JOINED}, "`items.separator` to ','"),
-        ({"picks": ["1,3", "2"]}, {"items": JOINED}, "`decimal`"),
+        ({"picks": ["1,3", "2"]}, {"items": JOINED}, "`text`"),
+        ({"picks": ["1,3", "2", "tea"]}, {"items": JOINED | {"separator": ","}}, "two picks"),
         ({"picks": ["a (b; c)", "d"]}, {"items": JOINED}, "half of an option"),
-        ({"who": ["1.1", "1.10"], "pick": ["a", "b"]}, {"items": LONG}, "1.1 and 1.10"),
+        ({"who": [1.1, 1.10], "pick": ["a", "b"]}, {"items": LONG}, "1.1 and 1.10"),
         (
             {"done": [1, 0, 1, 1, 1], "a": [1, 1, 1, 1, None], "b": [1, None, None, 1, None]},
             {},

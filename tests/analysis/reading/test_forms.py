@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from analysis.errors import InputError, LimitError
 from analysis.limits import Limits
-from analysis.reading.dataset import read_frame, write_frame
+from analysis.reading.dataset import read_frame
 from analysis.reading.inline import read_inline
 from tests.support.files import FORMS, TEXT_FORMS, WORKBOOK_FORMS, read
 
@@ -74,19 +74,19 @@ def test_a_table_in_a_workbook_reads_back_equal(table):
 
 @given(tables())
 def test_the_stored_form_reads_back_exactly(table):
-    assert_stored_exactly(read_inline(table.to_dict("list"), Limits()).frame)
+    assert_stored_exactly(read_inline(table.to_dict("list"), Limits()))
 
 
 @pytest.mark.parametrize("data", [[{}], [{}, {}], {"a": [1], "a.b": ["c"], "": [None]}])
 def test_the_stored_form_keeps_odd_tables(data):
-    assert_stored_exactly(read_inline(data, Limits()).frame)
+    assert_stored_exactly(read_inline(data, Limits()))
 
 
-def assert_stored_exactly(frame):
+def assert_stored_exactly(dataset):
     file = io.BytesIO()
-    write_frame(frame, file)
+    dataset.write(file)
     file.seek(0)
-    assert_frame_equal(read_frame(file), frame, check_exact=True)
+    assert_frame_equal(read_frame(file), dataset.frame, check_exact=True)
 
 
 @st.composite
@@ -101,13 +101,14 @@ def damaged_files(draw, forms):
 
 def assert_read_or_refused(content):
     try:
-        frame = read(content).frame
+        dataset = read(content)
     except (InputError, LimitError):
         return
+    frame = dataset.frame
     assert len(frame) > 0
     assert frame.columns.is_unique
     assert all(kind.kind in "ifb" or kind == "str" for kind in frame.dtypes)
-    assert_stored_exactly(frame)
+    assert_stored_exactly(dataset)
 
 
 @settings(max_examples=300)

@@ -1,0 +1,35 @@
+"""The quick way with a column that holds nothing but plainly written numbers and blanks."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.reading.codes import telling_codes
+from analysis.reading.numbers import are_blank, matches
+from sampler.protocol import Array
+
+
+def plain_numbers(texts: pa.Array, decimal: str | None) -> Array | None:
+    """None if the texts need a closer look. With no known decimal mark, only whole numbers pass."""
+    if decimal != ".":
+        if (matches(texts, r"\.") & ~are_blank(texts)).any():
+            return None
+        texts = pc.replace_substring(texts, ",", ".") if decimal else texts
+    values = _parsed(texts)
+    if values is None:
+        texts = pc.ascii_trim_whitespace(texts)
+        texts = pc.if_else(are_blank(texts), None, texts)
+        values = _parsed(texts)
+    if values is None or np.isnan(values).all() or telling_codes(texts, values).any():
+        return None
+    return values
+
+
+def _parsed(texts: pa.Array) -> Array | None:
+    # Arrow goes on to the end after a failure, and slowly.
+    try:
+        texts[:100].cast(pa.float64())
+        values: Array = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return values
