@@ -19,6 +19,13 @@ class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+class ModelSpec(Spec):
+    @property
+    def text_columns(self) -> frozenset[str]:
+        """The columns that are known to hold names before the data is seen."""
+        return frozenset()
+
+
 class Note(BaseModel):
     """Something that was left out, assumed or looks suspect."""
 
@@ -39,6 +46,10 @@ class Problem(Protocol):
     @property
     def parameters(self) -> pd.DataFrame:
         """One row per column of the draws: parameter, kind, item, item2 and term."""
+
+    @property
+    def text_columns(self) -> frozenset[str]:
+        """The columns whose cells are names, however much they look like numbers."""
 
     @property
     def sampler(self) -> Sampler: ...

@@ -81,12 +81,10 @@ async def _uploaded_chunks(request: Request) -> AsyncIterator[bytes]:
 
 
 def read_rows(backend: Backend, job: Job, rows: Rows) -> pd.DataFrame | None:
-    """New rows for a fit. Inline, a column that was text stays so, though it looks like numbers."""
     database = backend.database
     if rows.dataset is not None:
         return load_frame(database, datasets.get(database, job.owner, rows.dataset).id)
     if rows.data is None:
         return None
-    fitted = datasets.get(database, job.owner, job.dataset).columns
-    as_text = {column["name"] for column in fitted if column["type"] == "text"}
+    as_text = backend.problems.of(job).text_columns
     return read_inline(rows.data, backend.settings, as_text=as_text).frame

@@ -32,7 +32,7 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
         dataset, notes = stored.id, stored.notes
         frame = load_frame(backend.database, request.dataset)
     elif request.data is not None:
-        inline = read_inline(request.data, backend.settings)
+        inline = read_inline(request.data, backend.settings, as_text=request.model.text_columns)
         dataset = storable(inline)
         frame, notes = inline.frame, dataset.notes
     else:

@@ -16,14 +16,22 @@ class _Parts(io.RawIOBase):
     def __init__(self, connection: sa.Connection, table: sa.Table, parent: str) -> None:
         self._connection, self._table, self._parent = connection, table, parent
         self._positions = itertools.count()
+        self._failure: BaseException | None = None
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
+        # Writers flush as they close, by when SQLite may have ended the transaction.
+        if self._failure:
+            raise self._failure
         part = memoryview(data)[:PART_BYTES]
         row = {"parent": self._parent, "position": next(self._positions), "data": part}
-        self._connection.execute(self._table.insert(), row)
+        try:
+            self._connection.execute(self._table.insert(), row)
+        except BaseException as error:
+            self._failure = error
+            raise
         return len(part)
 
 

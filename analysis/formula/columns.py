@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from analysis.errors import InputError, cell, listed
 from analysis.formula.levels import candidates, in_order, spell
-from analysis.reading.numbers import Readings, matches
+from analysis.reading.numbers import Readings, matches, parsed
 from sampler.protocol import Array
 
 _MOST_NUMBERED_LEVELS = 20
-_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_AMOUNT = r"^([A-Z]{1,2}\$|CHF|EUR|USD|GBP|SEK|DKK|NOK|PLN|CZK|INR|Rs\.?|kr\.?)?\s?[-+]?\d"
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,10 @@ class Columns:
         if Readings.of(texts).under_either[codes].mean() >= 0.5:
             return False
         # Very many of 52000 beside `refused`, or of `12 kg`, are measurements all the same.
-        return int(matches(texts, r"^[-+]?\d").sum()) <= _MOST_NUMBERED_LEVELS
+        return int(matches(texts, _AMOUNT).sum()) <= _MOST_NUMBERED_LEVELS
 
     def numbers(self, name: str) -> Array:
-        column = self._kept(name)
-        is_numeric = pd.api.types.is_numeric_dtype(column)
-        values = column.to_numpy(np.float64) if is_numeric else _parsed(column)
+        values = as_numbers(self._kept(name))
         if not np.isfinite(values).all():
             raise InputError(
                 f"A finite number is needed in {self.cell(name, ~np.isfinite(values))}. Correct "
@@ -78,10 +76,10 @@ class Columns:
         return matched
 
 
-def _parsed(column: "pd.Series[float]") -> Array:
-    """Text as numbers, with NaN for what is not one."""
-    codes, values = pd.factorize(column)
-    texts = pa.array(values, pa.large_string())
-    plain = pc.if_else(matches(texts, _PLAIN_NUMBER), texts, None)
-    numbers: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return numbers[codes]
+def as_numbers(column: "pd.Series[Any]") -> Array:
+    """With NaN for a blank, and for text that is no number."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(np.float64)
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    numbers: Array = parsed(pa.array(values, pa.large_string(), from_pandas=True))[codes]
+    return numbers

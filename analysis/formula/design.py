@@ -33,6 +33,13 @@ class Encoder:
     blocks: list[Block]
     limits: Limits
 
+    @property
+    def categories(self) -> frozenset[str]:
+        """The data columns that are taken as categories."""
+        return frozenset(
+            factor.column for factor in self.factors.values() if isinstance(factor, Categories)
+        )
+
     def apply(self, frame: pd.DataFrame) -> Array:
         if absent := [name for name in self.predictors if name not in frame.columns]:
             raise InputError(f"The new rows lack {listed(absent)}. Add each as a column.")
@@ -103,6 +110,7 @@ def build_design(
     factors = {key: read_factor(key, aliases, columns) for key in keys}
     notes += _lookalike_notes(factors.values())
     encoder = _encoder(terms, factors, aliases.used(" ".join(keys)), limits)
+    notes += _code_notes(encoder, frame)
     values = outcome.expression.values(columns) if outcome else None
     name = outcome.name if outcome else None
     return Design(encoder, encoder.encode(columns), values, name, rows, variables, notes)
@@ -136,6 +144,13 @@ def _lookalike_notes(factors: Iterable[Factor]) -> Iterator[Note]:
                 message=f"{listed(alike)} in column {factor.column!r} are separate categories. "
                 "If they mean the same, spell them the same.",
             )
+
+
+def _code_notes(encoder: Encoder, frame: pd.DataFrame) -> list[Note]:
+    texts = [name for name in encoder.predictors if frame[name].dtype == "str"]
+    names = [name for name in texts if name not in encoder.categories]
+    message = f"The text in {listed(names)} is used as numbers. For categories, put it in C()."
+    return [Note(code="text_as_numbers", message=message)] if names else []
 
 
 def _encoder(

@@ -12,7 +12,7 @@ import pyarrow as pa
 from analysis.reading.markers import option_key
 from analysis.reading.numbers import decimal_marks, respell
 
-_CODE = re.compile(r"[0-9]+(\.[0-9]+)?")
+_CODE = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def spell(value: object) -> str:
@@ -66,7 +66,7 @@ def _respelled(level: str) -> str:
     marks = decimal_marks(level)
     if marks and not _CODE.fullmatch(level):
         level = respell(pa.array([level]), marks[0])[0].as_py()
-    return re.sub(r"\.0*$", "", level) if marks else level
+    return re.sub(r"(?<=\d)\.0*$", "", level) if marks else level
 
 
 def _as_value(level: str) -> str:
@@ -74,4 +74,4 @@ def _as_value(level: str) -> str:
         return level.lstrip("0") or "0"  # it may be too long for a float
     if decimal_marks(level):
         return spell(float(_respelled(level)))
-    return level.title() if level.lower() in ("true", "false") else level
+    return {"true": "1", "false": "0"}.get(level.lower(), level)

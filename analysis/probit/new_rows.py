@@ -1,5 +1,7 @@
 """The answers that rows sent for prediction already hold."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -51,4 +53,24 @@ def refuse_misspelt(frame: pd.DataFrame, items: list[str], familiar: frozenset[s
             raise InputError(
                 f"The answer in {cell(name, int(np.argmax(column.codes > MISSING)))} is for no "
                 f"item of this fit. {suggestion(name, absent)} Or leave the column out."
+            )
+
+
+def refuse_misplaced_picks(
+    frame: pd.DataFrame, items: list[str], familiar: frozenset[str], column: str | None
+) -> None:
+    """Picks in a column that the fit doesn't know would be ignored. `column` is its own."""
+    if column in frame or all(item in frame for item in items):
+        return
+    keys = set(map(option_key, items))
+    for name in frame.columns:
+        if name in familiar or name in items:
+            continue
+        texts = frame[name].dropna().unique()[:1000] if frame[name].dtype == "str" else []
+        picks = {option_key(pick) for text in texts for pick in [text, *re.split("[;,|]", text)]}
+        if picks & keys or (column and closest(name, [column])):
+            way_out = f"Call it {column!r}" if column else "Send a column for each known item"
+            raise InputError(
+                f"Column {name!r} seems to hold picks, but the fit has no such column. "
+                f"{way_out}, or leave it out."
             )

@@ -1,18 +1,38 @@
-"""Picks whose codes look like numbers, and may have been read as such."""
+"""Picks and ids whose codes look like numbers, and may have been read as such."""
 
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError
 from analysis.probit.spec import JoinedItems, LongItems
 from analysis.probit.spellings import as_text
 
-KEEP_TEXT = "Upload the file with the option `text` set to the column's name."
-
+_KEEP_TEXT = "Upload the file with the option `text` set to the column; in JSON, quote its cells."
 _LONG_NUMBER = re.compile("[1-9][0-9]{3,1000}")
 _FRACTION = re.compile(r"[0-9]+\.[0-9]+")
+
+
+def refuse_merged_ids(ids: "pd.Index[Any]", column: str) -> None:
+    if ids.dtype == "str":
+        is_rounded = bool(ids.str.fullmatch(r"\d([.,]\d+)?E\+\d\d").any())
+    else:
+        values = ids.to_numpy(np.float64)
+        if (values % 1).any():
+            raise InputError(
+                f"The ids in column {column!r} were read as decimal numbers, so 1.1 and 1.10 would "
+                f"be one respondent. {_KEEP_TEXT}"
+            )
+        # Excel saves a number of 12 digits or more with only its first six.
+        long = values[values >= 1e11]
+        is_rounded = len(long) > 0 and not (long % 1e6).any()
+    if is_rounded:
+        raise InputError(
+            f"The ids in column {column!r} have lost their last digits, as in 2.02401E+11, so "
+            "different ones would be one respondent. Export them again, formatted as text."
+        )
 
 
 def as_written(cells: "pd.Index[Any]", items: JoinedItems | LongItems) -> list[str]:
@@ -33,7 +53,7 @@ def _refuse_fractions(items: JoinedItems | LongItems, texts: list[str], is_text:
         if fractions:
             raise InputError(
                 f"Column {items.column!r} was read as decimal numbers, such as {fractions[0]}, "
-                f"which spoils codes such as 1,3 or 1.10. {KEEP_TEXT}"
+                f"which spoils codes such as 1,3 or 1.10. {_KEEP_TEXT}"
             )
         return
     # Numbers that stay text, beside a write-in, are still given a point for their comma.
@@ -42,7 +62,7 @@ def _refuse_fractions(items: JoinedItems | LongItems, texts: list[str], is_text:
     if has_commas and unlisted and not any("." in text and "," in text for text in texts):
         raise InputError(
             f"{unlisted[0]!r} in column {items.column!r} may be two picks that were read as one "
-            f"decimal number. {KEEP_TEXT} If it is one code, list it in `items.options`."
+            f"decimal number. {_KEEP_TEXT} If it is one code, list it in `items.options`."
         )
 
 
@@ -54,7 +74,7 @@ def _with_leading_zeros(texts: list[str], items: JoinedItems | LongItems) -> lis
         if padded.setdefault(number, option) != option and number in texts:
             raise InputError(
                 f"Column {items.column!r} was read as numbers, so {number} could be the option "
-                f"{padded[number]!r} or {option!r}. {KEEP_TEXT}"
+                f"{padded[number]!r} or {option!r}. {_KEEP_TEXT}"
             )
     return [padded.get(text, text) for text in texts]
 

@@ -1,6 +1,5 @@
 """Answers that list what was picked: joined in one cell, or one row per pick."""
 
-import functools
 import heapq
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
@@ -11,8 +10,9 @@ import pandas as pd
 
 from analysis.errors import InputError, cell, listed
 from analysis.limits import Limits
-from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
-from analysis.probit.pick_codes import KEEP_TEXT, as_written
+from analysis.probit.answers import Answers, Vocabulary, require_columns
+from analysis.probit.options import Options
+from analysis.probit.pick_codes import as_written, refuse_merged_ids
 from analysis.probit.spec import JoinedItems, LongItems
 from analysis.problem import Note
 from analysis.reading.markers import option_key
@@ -41,11 +41,7 @@ def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Arr
             f"The id in {cell(items.id, int(np.argmin(respondents)))} is blank. "
             "Fill in whose pick it is, or remove the row."
         )
-    if ids.dtype.kind == "f" and (np.asarray(ids) % 1).any():
-        raise InputError(
-            f"The ids in column {items.id!r} were read as decimal numbers, so 1.1 and 1.10 would "
-            "be one respondent. " + KEEP_TEXT
-        )
+    refuse_merged_ids(pd.Index(ids), items.id)
     if sort and (np.diff(respondents) < 0).any():
         # Shorter texts first, so that r2 comes before r10.
         keys = pd.Series(ids)
@@ -55,14 +51,16 @@ def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Arr
     return respondents
 
 
-def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents: Array) -> Picks:
+def find_picks(
+    items: JoinedItems | LongItems, frame: pd.DataFrame, respondents: Array, is_new: bool = False
+) -> Picks:
     """Each different cell is taken apart once, however many rows hold it."""
     require_columns(frame, [items.column], "items.column")
     cell_of_row, cells = frame[items.column].factorize()
-    options = _Options(items)
-    found = [options.find(text) for text in as_written(pd.Index(cells), items)] + [
-        []
-    ]  # blanks are at -1
+    options, texts = Options(items), as_written(pd.Index(cells), items)
+    if is_new and isinstance(items, JoinedItems) and ";" not in "".join(items.options or []):
+        texts = [text.replace(";", items.separator) for text in texts]  # from arrays of picks
+    found = [*options.find_all(texts), []]  # blanks are at -1
     sizes = np.array([len(positions) for positions in found])
     flat = np.array([position for positions in found for position in positions], np.intp)
 
@@ -74,42 +72,12 @@ def find_picks(items: JoinedItems | LongItems, frame: pd.DataFrame, respondents:
     return Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
 
 
-class _Options:
-    """Numbers the options as they turn up, the listed ones first."""
-
-    def __init__(self, items: JoinedItems | LongItems) -> None:
-        self.separator = items.separator if isinstance(items, JoinedItems) else None
-        self.key = functools.cache(option_key)  # the same few picks come again and again
-        self.names = list(items.options or [])
-        keys = [tuple(map(option_key, self._split(name))) for name in self.names]
-        require_distinct([(self.separator or "").join(key) for key in keys], "items.options")
-        self.positions = {key: position for position, key in enumerate(keys)}
-        self.longest = max(map(len, keys), default=1)
-
-    def _split(self, text: str) -> list[str]:
-        pieces = text.split(self.separator) if self.separator else [text]
-        return [piece.strip() for piece in pieces if piece.strip()]
-
-    def find(self, text: str) -> list[int]:
-        pieces = self._split(text)
-        keys = tuple(map(self.key, pieces))
-        found, start = [], 0
-        while start < len(keys):
-            # An option that contains the separator spans several pieces. The longest one wins.
-            end = min(start + self.longest, len(keys))
-            while end > start + 1 and keys[start:end] not in self.positions:
-                end -= 1
-            found.append(self.positions.setdefault(keys[start:end], len(self.names)))
-            if found[-1] == len(self.names):
-                self.names.append(pieces[start])
-            start = end
-        return found
-
-
 def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> Answers:
     """Whatever a respondent did not pick is a no, unless they picked nothing at all."""
     times = np.bincount(picks.option, minlength=len(picks.names))
     limits.check("max_items", len(items.options or picks.names), _HOW_TO_CHOOSE)
+    if isinstance(items, JoinedItems):
+        _check_separator(items, picks.names, times)
     if items.options is None:
         _check_found_options(items, picks.names, times)
     order = list(range(len(items.options))) if items.options else _questionnaire_order(picks)
@@ -130,19 +98,27 @@ def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> 
     )
 
 
+def _check_separator(items: JoinedItems, names: list[str], times: Array) -> None:
+    known, listed_count = set(items.options or names), len(items.options or [])
+    for other in ";,|\n":
+        joined = [
+            position
+            for position, name in enumerate(names[listed_count:], listed_count)
+            if other in name and set(map(str.strip, name.split(other))) <= known
+        ]
+        # Beside listed options, a few such cells are write-ins.
+        if joined and (not items.options or times[joined].sum() > times.sum() / 100):
+            raise InputError(
+                f"{names[joined[0]]!r} in column {items.column!r} looks like several picks. Set "
+                f"`items.separator` to {other!r}; if it is one option, list it in `items.options`."
+            )
+
+
 def _check_found_options(items: JoinedItems | LongItems, names: list[str], times: Array) -> None:
     if not names:
         raise InputError(f"Column {items.column!r} is empty. Name the column with the picks.")
     if isinstance(items, LongItems):
         return
-    for other in ";,|\n":
-        holding = [name for name in names if set(map(str.strip, name.split(other))) <= set(names)]
-        joined = [name for name in holding if other in name]
-        if joined:
-            raise InputError(
-                f"{joined[0]!r} in column {items.column!r} looks like several picks. Set "
-                f"`items.separator` to {other!r}, or list the options in `items.options`."
-            )
     opened = [name for name in names if name.count("(") > name.count(")")]
     if opened and any(name.count("(") < name.count(")") for name in names):
         raise InputError(

@@ -8,7 +8,12 @@ import pandas as pd
 
 from analysis.formula.design import Design
 from analysis.probit.answers import Vocabulary
-from analysis.probit.new_rows import add_picks, known_from_columns, refuse_misspelt
+from analysis.probit.new_rows import (
+    add_picks,
+    known_from_columns,
+    refuse_misplaced_picks,
+    refuse_misspelt,
+)
 from analysis.probit.picks import find_picks, number_respondents
 from analysis.probit.respondents import one_row_each
 from analysis.probit.spec import JoinedItems, LongItems, ProbitSpec
@@ -49,6 +54,10 @@ class ProbitProblem:
     def layout(self) -> Layout:
         return Layout(len(self.items), len(self.terms))
 
+    @property
+    def text_columns(self) -> frozenset[str]:
+        return self.spec.text_columns.union(self.design.encoder.categories if self.design else ())
+
     @cached_property
     def sampler(self) -> Sampler:
         return ProbitSampler(self.posterior)
@@ -81,12 +90,14 @@ class ProbitProblem:
         Whatever a row doesn't state is MISSING. Rows of single picks become one row per id.
         """
         form, picks = self.spec.items, None
+        column = form.column if isinstance(form, JoinedItems | LongItems) else None
+        refuse_misplaced_picks(frame, self.all_items, self.columns, column)
         refuse_misspelt(frame, self.all_items, self.columns)
         if isinstance(form, JoinedItems | LongItems) and form.column in frame:
             respondents = np.arange(len(frame))
             if isinstance(form, LongItems) and form.id in frame:
                 respondents = number_respondents(frame, form, sort=False)
-            picks = find_picks(form, frame, respondents)
+            picks = find_picks(form, frame, respondents, is_new=True)
             used = {*(self.design.variables if self.design else []), *self.all_items}
             columns = [name for name in frame.columns if name in used and name != form.column]
             frame = one_row_each(frame, respondents, columns)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell
+from analysis.formula.columns import as_numbers
 from analysis.limits import Limits
 from analysis.probit.answers import require_columns
 from analysis.probit.spellings import as_text
@@ -19,6 +20,8 @@ def one_row_each(frame: pd.DataFrame, respondents: Array, columns: list[str]) ->
         first = reduced[name].take(respondents).reset_index(drop=True)
         differs = (frame[name].notna() & (frame[name] != first)).to_numpy()
         if differs.any():
+            differs = differs & (as_numbers(frame[name]) != as_numbers(first))  # 2.5 is 2.50
+        if differs.any():
             position = int(np.argmax(differs))
             raise InputError(
                 f"{as_text(frame[name].iloc[position])!r} in {cell(name, position)} differs from "
@@ -31,7 +34,7 @@ def one_row_each(frame: pd.DataFrame, respondents: Array, columns: list[str]) ->
 def read_counts(frame: pd.DataFrame, name: str, limits: Limits) -> Array:
     """How many respondents each row stands for."""
     require_columns(frame, [name], "count")
-    counts = pd.to_numeric(frame[name], errors="coerce").to_numpy(np.float64)
+    counts = as_numbers(frame[name])
     is_whole = np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))
     if not is_whole.all():
         position = int(np.argmin(is_whole))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Discriminator, Field, Tag
 
-from analysis.problem import Name, Spec
+from analysis.problem import ModelSpec, Name, Spec
 
 Blanks: TypeAlias = Literal["missing", "no", "no_if_answered"]
 Numbers: TypeAlias = float | list[float] | list[list[float]]
@@ -85,7 +85,7 @@ class PriorSpec(Spec):
     )
 
 
-class ProbitSpec(Spec):
+class ProbitSpec(ModelSpec):
     """A multivariate probit: yes/no items whose latent utilities are correlated."""
 
     kind: Literal["probit"] = "probit"
@@ -114,3 +114,9 @@ class ProbitSpec(Spec):
         description="Facts about the items that may explain the components, such as "
         '`{"price": {"tea": 2.5, "coffee": 3.2}}`',
     )
+
+    @property
+    def text_columns(self) -> frozenset[str]:
+        if isinstance(self.items, LongItems):
+            return frozenset({self.items.id, self.items.column})
+        return frozenset({self.items.column} if isinstance(self.items, JoinedItems) else ())

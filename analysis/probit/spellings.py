@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, cell
-from analysis.reading.markers import BLANK_MARKERS, NO_WORDS, YES_WORDS, plain
+from analysis.reading.markers import BLANK_MARKERS, CHECK_MARKS, NO_WORDS, YES_WORDS, plain
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
@@ -108,8 +108,11 @@ def _spell_text(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
     meanings = np.full(len(distinct) + 1, STRAY, np.int8)
     meanings[-1] = MISSING  # a blank's position is -1
     seen = set()
-    for index, text in enumerate(map(str, distinct[:_MOST_SPELLINGS].tolist())):
-        meanings[index] = _meaning(plain(text))
+    texts = list(map(str, distinct[:_MOST_SPELLINGS].tolist()))
+    has_checks = not CHECK_MARKS.isdisjoint(texts)
+    for index, text in enumerate(texts):
+        is_cross = has_checks and text in ("x", "X")  # which may then mean no
+        meanings[index] = STRAY if is_cross else _meaning(plain(text))
         if plain(text) in labels or (meanings[index] == STRAY and is_label(text, name)):
             meanings[index] = 1
             seen.add(plain(text))

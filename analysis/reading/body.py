@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pyarrow as pa
 
 from analysis.errors import InputError
@@ -13,8 +14,10 @@ from analysis.reading.cells import TEXT, Cells, compact, trimmed
 from analysis.reading.plain import plain_numbers
 from analysis.reading.rows import Row
 from analysis.reading.size import check_size
+from sampler.protocol import Array
 
 _CODED = pa.dictionary(pa.int32(), TEXT)
+_NARROW = pa.dictionary(pa.int8(), TEXT)
 _MOST_CATEGORIES = 1000
 _FEWEST_MEASUREMENTS = 100
 
@@ -44,12 +47,19 @@ def _types(layout: Layout, as_text: Collection[int]) -> list[pa.DataType]:
     """Numbers that are too varied to be categories lose nothing by being parsed at once."""
     types = [_CODED] * layout.width
     first = layout.first_batch(types)
-    enough = min(_MOST_CATEGORIES, max(0.9 * len(first), _FEWEST_MEASUREMENTS))
     for position, cells in enumerate(first.columns):
-        is_varied = position not in as_text and len(cells.dictionary) > enough
-        if is_varied and plain_numbers(cells.dictionary, layout.decimal) is not None:
+        texts = cells.dictionary
+        if position in as_text or len(texts) <= min(_MOST_CATEGORIES, 0.9 * len(cells)):
+            continue
+        values = plain_numbers(texts, layout.decimal)
+        # A wide file's first batch has too few rows to tell counts from codes.
+        if values is not None and (len(texts) > _MOST_CATEGORIES or _have_fractions(values)):
             types[position] = pa.float64() if layout.decimal else pa.int64()
     return types
+
+
+def _have_fractions(values: Array) -> bool:
+    return int(np.count_nonzero(values > np.floor(values))) > _FEWEST_MEASUREMENTS
 
 
 def _in_one_stream(
@@ -66,16 +76,19 @@ def _gather(batches: Iterable[pa.RecordBatch], width: int, limits: Limits) -> li
     columns: list[list[pa.Array]] = [[] for _ in range(width)]
     rows = size = 0
     for batch in batches:
-        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        rows += len(batch)
         check_size(rows, width, limits, cell_bytes=1)
-        limits.check("max_unpacked_bytes", size)
         for chunks, cells in zip(columns, batch.columns, strict=True):
-            chunks.append(cells)
+            is_few = cells.type == _CODED and len(cells.dictionary) < 128
+            chunks.append(cells.cast(_NARROW) if is_few else cells)
+            size += chunks[-1].get_total_buffer_size()
+        limits.check("max_unpacked_bytes", size)
     return columns
 
 
 def _joined(chunks: list[pa.Array]) -> Cells:
     """Empties `chunks`, so that the table is never held twice."""
-    cells = pa.concat_arrays(chunks) if chunks else pa.array([], _CODED)
+    alike = [chunk.cast(_CODED) if chunk.type == _NARROW else chunk for chunk in chunks]
     chunks.clear()
+    cells = pa.concat_arrays(alike) if alike else pa.array([], _CODED)
     return trimmed(cells) if cells.type == _CODED else compact(cells.to_numpy(False))

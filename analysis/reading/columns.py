@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from analysis.problem import Note
 from analysis.reading.cells import TEXT, Cells, by_row, coded, compact, is_text, positions_of
 from analysis.reading.codes import telling_codes
 from analysis.reading.dataset import Dataset
+from analysis.reading.decimal_mark import Decimal
 from analysis.reading.markers import BLANK_MARKERS, USUAL_BLANKS
 from analysis.reading.numbers import (
     Readings,
@@ -22,6 +22,7 @@ from analysis.reading.numbers import (
     are_blank,
     decimal_marks,
     matches,
+    mean_blank,
     respell,
 )
 from sampler.protocol import Array
@@ -36,14 +37,6 @@ _ADVICE = {
     "codes": "Kept as text, so that codes such as 007, or 1.1 and 1.10, stay as they are: {}.",
     "blank_markers": "Kept as text, though it may mean a missing value (if so, clear it): {}.",
 }
-
-
-class Decimal(NamedTuple):
-    """What is known about the decimal mark before the text columns are looked at."""
-
-    given: str | None = None  # by the user
-    seen: str | None = None  # in columns that are numbers already
-    is_point_usual: bool = True  # whether 1.234 may be taken at face value in this format
 
 
 def require_unique(names: list[str]) -> None:
@@ -70,9 +63,8 @@ def build_dataset(
         for name, cells in columns.items()
         if is_text(cells)
     }
-    seen = {text.readings.decimal for text in texts.values() if text.is_numeric} | {decimal.seen}
-    seen.discard(None)
-    decimal = decimal._replace(seen=seen.pop() if len(seen) == 1 else None)
+    for text in texts.values():
+        decimal = decimal.after(text.some_numbers) if text.is_numeric else decimal
 
     findings: dict[str, list[str]] = {code: [] for code in _ADVICE}
     for name in columns:
@@ -138,6 +130,13 @@ class _Text:
             return False
         return self._count(is_number) >= self._count(is_other)
 
+    @property
+    def some_numbers(self) -> list[str]:
+        """Of those that show their decimal mark, and of those that don't."""
+        point, comma = self.readings
+        samples = (self._distinct.filter(kind)[:_SAMPLE] for kind in (point ^ comma, point & comma))
+        return [text for sample in samples for text in sample.to_pylist()]
+
     def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
         if self.is_numeric:
             return self._numbers(decimal.given or self._decimal(decimal), findings)
@@ -148,16 +147,19 @@ class _Text:
             if (is_true | is_false | self._is_blank).all():
                 blank = self._is_blank
                 return self._recoded(np.where(blank, np.nan, is_true) if blank.any() else is_true)
-        is_marker = pc.is_in(self._distinct, _MARKERS).to_numpy(zero_copy_only=False)
+        texts = self._distinct
+        if self.is_kept:
+            texts = pc.if_else(mean_blank(texts), None, texts)
+        is_marker = pc.is_in(texts, _MARKERS).to_numpy(zero_copy_only=False)
         if is_marker.any():
             findings["blank_markers"].append(self._first(is_marker))
-        return self.cells
+        return self._recoded(texts)
 
     def _decimal(self, decimal: Decimal) -> str:
         """The column's own numbers decide, then the other columns', and then only the user."""
         if known := self.readings.decimal or decimal.seen:
             return known
-        is_ambiguous = self._reads_two_ways("," if decimal.is_point_usual else "[.,]")
+        is_ambiguous = self._reads_two_ways("," if decimal.is_point_safe else "[.,]")
         if is_ambiguous.any():
             raise InputError(
                 f"{self._first(is_ambiguous)} reads two ways: with a decimal mark, or with a "
@@ -188,7 +190,7 @@ class _Text:
         is_code = telling_codes(plain, values)
         if is_code.any():
             findings["codes"].append(self._first(is_code))
-            return self._recoded(pc.replace_substring_regex(plain, r"\.0*$", ""))  # 2.0 is 2
+            return self._recoded(pc.replace_substring_regex(plain, r"(\d)\.0*$", r"\1"))  # 2.0 is 2
         return self._recoded(values)
 
     def _recoded(self, values: "Array | pa.Array") -> Cells:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, Literal, TypeAlias
+from typing import IO, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from analysis.problem import Note
-from analysis.reading.cells import TEXT, Cells, by_row
+from analysis.reading.cells import TEXT, Cells, by_row, is_text
 
 ColumnType: TypeAlias = Literal["integer", "number", "boolean", "text"]
 
@@ -40,9 +40,12 @@ class Dataset:
     def columns(self) -> list[Column]:
         return [_described(name, cells) for name, cells in self.cells.items()]
 
-    @property
-    def frame_bytes(self) -> int:
-        return sum(map(_unpacked_bytes, self.cells.values()))
+    def frame_bytes(self, text_bytes: int) -> int:
+        """The frame's size, if any texts in it come to `text_bytes`."""
+        texts = sum(map(is_text, self.cells.values()))
+        numbers = (each for each in self.cells.values() if not is_text(each))
+        widths = sum(_value_type(each).itemsize for each in numbers) + 8 * texts
+        return self.rows * widths + (text_bytes if texts else 0)
 
     def write(self, file: IO[bytes]) -> None:
         """Write an Arrow file. Parquet would take eight times as long over yes/no answers."""
@@ -63,21 +66,20 @@ def read_frame(file: IO[bytes]) -> pd.DataFrame:
     return _as_frame(columns, rows)
 
 
+def _value_type(cells: Cells) -> np.dtype[Any]:
+    if isinstance(cells, np.ndarray):
+        return cells.dtype
+    return np.dtype(object) if is_text(cells) else np.dtype(cells.type.value_type.to_pandas_dtype())
+
+
 def _described(name: str, cells: Cells) -> Column:
     if isinstance(cells, np.ndarray):
-        kind, is_blank = cells.dtype.kind, np.isnan(cells)
+        is_blank = np.isnan(cells)
     else:
-        kind = np.dtype(cells.type.value_type.to_pandas_dtype()).kind
         is_null = cells.dictionary.is_null(nan_is_null=True)
         is_blank = by_row(cells, is_null.to_numpy(zero_copy_only=False))
-    return Column(name=name, type=_TYPES.get(kind, "text"), missing=int(np.count_nonzero(is_blank)))
-
-
-def _unpacked_bytes(cells: Cells) -> int:
-    if isinstance(cells, np.ndarray):
-        return cells.nbytes
-    # Going by the mean of the different values spares a pass over the rows.
-    return int(len(cells) * cells.dictionary.nbytes / len(cells.dictionary))
+    kind = _TYPES.get(_value_type(cells).kind, "text")
+    return Column(name=name, type=kind, missing=int(np.count_nonzero(is_blank)))
 
 
 def _as_frame(columns: dict[str, "Cells | pa.ChunkedArray"], rows: int) -> pd.DataFrame:

@@ -11,16 +11,17 @@ from analysis.limits import Limits
 from analysis.reading.batches import Layout
 from analysis.reading.body import read_body
 from analysis.reading.cells import Cells, coded, is_text, positions_of
-from analysis.reading.columns import Decimal, build_dataset, require_unique
+from analysis.reading.columns import build_dataset, require_unique
 from analysis.reading.dataset import Dataset
-from analysis.reading.head import Head, body_sample, read_head, seen_decimal
+from analysis.reading.decimal_mark import Decimal
+from analysis.reading.head import Head, body_sample, read_head
 from analysis.reading.header import Header, find_header
 from analysis.reading.margins import trim_margins
 from analysis.reading.options import ReadOptions
 from analysis.reading.plain import plain_numbers
 from analysis.reading.rows import usual_width
 from analysis.reading.size import check_size
-from analysis.reading.totals import without_total
+from analysis.reading.totals import without_totals
 
 
 def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Dataset:
@@ -32,22 +33,23 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
         raise _no_rows()
 
     width, skipped_lines = len(header.names), head.lines_before[header.body]
-    sample = body_sample(head, header.body, width)
-    decimal = Decimal(options.decimal, seen_decimal(sample), _is_point_usual(head, sample))
-    mark = decimal.given or decimal.seen or ("." if head.delimiter == "," else None)
-    layout = Layout(path, encoding, head.delimiter, mark, skipped_lines, width)
     as_text = [at for at, name in enumerate(header.names) if name in options.text]
+    decimal = Decimal.beside(head.delimiter, options.decimal)
+    for position, texts in enumerate(body_sample(head, header.body, width)):
+        decimal = decimal if position in as_text else decimal.after(texts)
+    layout = Layout(path, encoding, head.delimiter, decimal.likely, skipped_lines, width)
     cells, footer = read_body(layout, as_text, limits)
     if all(is_text(each) and each.dictionary.null_count == len(each.dictionary) for each in cells):
         raise _no_rows()
     _refuse_open_quotes(cells, layout)
     columns, notes = trim_margins(header, cells, footer)
     del cells
-    _parse_plain_numbers(columns, mark, options.text)
+    _parse_plain_numbers(columns, layout.decimal, options.text)
     rows = len(next(iter(columns.values())))
     dataset = build_dataset(columns, rows, decimal, options.text, [*header.notes, *notes])
-    limits.check("max_unpacked_bytes", dataset.frame_bytes, "Send fewer rows or columns.")
-    return without_total(dataset)
+    size = dataset.frame_bytes(text_bytes=path.stat().st_size)
+    limits.check("max_unpacked_bytes", size, "Send fewer rows or columns.")
+    return without_totals(dataset)
 
 
 def _no_rows() -> InputError:
@@ -61,25 +63,14 @@ def _fit_to_rows(header: Header, head: Head) -> Header:
     rows = [row for row in rows if len(row) == width]
     names, lacking = header.names, width - len(header.names)
     is_numbered = len(rows) > 1 and all(row[0] == str(n) for n, row in enumerate(rows, 1))
-    # R quotes its names. Without that, the extra comma may as well be inside a number.
-    if lacking == 1 and is_numbered and (head.starts_quoted or head.delimiter != ","):
-        names = ["", *names] if any(row[-1] for row in rows) else names
+    is_named = len(rows) > 1 and len({row[0] for row in rows}) == len(rows)
+    # R quotes its names. An extra comma may as well be inside a number.
+    signs = is_numbered + (is_named and head.starts_quoted) + (is_named and head.delimiter != ",")
+    if lacking == 1 and signs >= 2 and any(row[-1] for row in rows):
+        names = ["", *names]
     if not any(names[width:]) and not any(any(row[len(names) :]) for row in rows):
         names = (names + [""] * lacking)[:width]
     return header._replace(names=names, kinds=(header.kinds + ["blank"] * len(names))[: len(names)])
-
-
-def _is_point_usual(head: Head, sample: list[set[str]]) -> bool:
-    """Whether 1.234 needs no further proof. Semicolons go with decimal commas; tabs with either.
-
-    Thousands are then told by 987 beside 1.234: a fixed three decimals would give 987.000.
-    """
-    if head.delimiter in ",;":
-        return head.delimiter == ","
-    return not any(
-        any(map(str.isdigit, texts)) and any(re.fullmatch(r"\d+\.\d{3}", text) for text in texts)
-        for texts in sample
-    )
 
 
 def _parse_plain_numbers(

@@ -2,18 +2,18 @@
 
 import csv
 import itertools
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.limits import MIB
-from analysis.reading.markers import BLANK_MARKERS
-from analysis.reading.numbers import decimal_marks
 from analysis.reading.rows import Row, kind_of, usual_width
 
 NO_DELIMITER = "\x1f"  # for a file with one column
 
 _DELIMITERS = "\t;,|"  # of two that fit equally, the first is less likely to be part of a value
+_SPACED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+\r?\n')  # as R writes them
 _LINES = 120
 _SAMPLE_CELLS = 3000
 _MOST_CHARACTERS = 4 * MIB
@@ -43,6 +43,8 @@ def read_head(path: Path, encoding: str, delimiter: str | None, header_row: int)
         )
     if lines:
         lines[0] = lines[0].removeprefix("\ufeff")
+    if delimiter is None and _SPACED_NAMES.match(text):
+        delimiter = " "
     candidates = delimiter or [mark for mark in _DELIMITERS if mark in text] or NO_DELIMITER
     head = max((_split(lines, mark) for mark in candidates), key=_agreeing_rows)
     if not any(map(any, head.rows)):
@@ -84,12 +86,3 @@ def body_sample(head: Head, body: int, width: int) -> list[set[str]]:
     rows = [row for row in head.rows[body:] if len(row) == width]
     columns = zip(*rows[: max(_SAMPLE_CELLS // width, 10)], strict=True)
     return [set(column) for column in columns] or [set() for _ in range(width)]
-
-
-def seen_decimal(sample: list[set[str]]) -> str | None:
-    """The decimal mark that columns of numbers show, if they show one and only one."""
-    seen = set()
-    for texts in sample:
-        marks = {decimal_marks(text) for text in texts if text.lower() not in BLANK_MARKERS}
-        seen |= set() if "" in marks else marks - {".,"}
-    return seen.pop() if len(seen) == 1 else None

@@ -10,8 +10,9 @@ import pyarrow as pa
 from analysis.errors import InputError, cell
 from analysis.limits import Limits
 from analysis.reading.cells import TEXT, Cells, coded_text
-from analysis.reading.columns import Decimal, build_dataset, require_unique
+from analysis.reading.columns import build_dataset, require_unique
 from analysis.reading.dataset import Dataset
+from analysis.reading.decimal_mark import Decimal
 from analysis.reading.options import ReadOptions
 from analysis.reading.size import check_size
 

@@ -8,14 +8,15 @@ from analysis.errors import listed
 from analysis.problem import Note
 from analysis.reading.cells import Cells, by_row, is_text, positions_of, rows_of
 from analysis.reading.header import Header
-from analysis.reading.numbers import are_blank
+from analysis.reading.numbers import mean_blank
 from analysis.reading.rows import Row, kind_of, quoted
 from analysis.table import free_name
 from sampler.protocol import Array
 
 _TOTAL = re.compile(
-    r"((grand|column) )?(totals?|sums?|summe|gesamt|mean|average|avg|median|variance"
-    r"|(standard |std?\.? ?)(dev\.?|deviation|error))[.:]?",
+    r"((grand|column) )?(total(s|es?)?|totaal|sum(s|a|me)?|somme|(ins)?gesamt(ergebnis|summe)?"
+    r"|overall|means?|averages?|avg|mittelwert|durchschnitt|moyenne|promedio|gemiddelde"
+    r"|median|variance|standardabweichung|(standard |std?\.? ?)(dev\.?|deviation|error))[.:]?",
     re.IGNORECASE,
 )
 # These may be a name, a state or a category, so they are statistics only beside a total.
@@ -24,10 +25,7 @@ _MOST_FOOTER_ROWS = 20
 
 
 def _is_blank(cells: Cells) -> Array:
-    if is_text(cells):
-        return by_row(cells, are_blank(cells.dictionary))
-    blank: Array = np.isnan(cells)
-    return blank
+    return by_row(cells, mean_blank(cells.dictionary)) if is_text(cells) else np.isnan(cells)
 
 
 def trim_margins(
@@ -38,7 +36,7 @@ def trim_margins(
     for column in cells:
         if is_empty.any():
             is_empty &= _is_blank(column)
-    end = _end_of_table(header, cells, is_empty)
+    end = _end_of_table(header, cells, is_empty) if any(map(is_text, cells)) else len(is_empty)
     below = [_row(cells, at) for at in (end + np.flatnonzero(~is_empty[end:])).tolist()] + footer
     columns, notes = _named(header.names, [rows_of(column, slice(end)) for column in cells])
     if below:
@@ -65,24 +63,27 @@ def _row(cells: list[Cells], position: int) -> Row:
 
 
 def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
-    """Totals and footnotes start with a text that comes only once, in the table's first column."""
+    """Totals and footnotes start with a text that comes only once, in the table's first column.
+
+    A total's label may also stand in the next, beside a blank where the other rows have an id.
+    """
     end, has_total = len(is_empty), False
     start = next((at for at, kind in enumerate(header.kinds) if kind != "blank"), 0)
-    if not is_text(cells[start]):
-        return end
     for position in np.flatnonzero(~is_empty)[:0:-1][:_MOST_FOOTER_ROWS].tolist():
         first, *others = _row(cells[start:], position)
+        column = start
+        if not first and others:
+            column, first, *others = start + 1, *others
         has_numbers = {"number"} == set(map(kind_of, others)) - {"blank"}
         if has_numbers and _MAYBE_STATISTIC.fullmatch(first):
             end = position if has_total else end
             continue
-        if kind_of(first) != "text" or first == header.names[start]:
+        if kind_of(first) != "text" or first == header.names[column]:
             break
         is_total = has_numbers and _TOTAL.fullmatch(first)
-        is_remark = not any(others) and re.search(
-            "[ :]" if sum(map(bool, header.names)) > 1 else ": ", first
-        )
-        if not (is_total or is_remark) or _comes_again(cells[start], position):
+        remark = "[ :]" if sum(map(bool, header.names)) > 1 else ": "
+        is_remark = column == start and not any(others) and re.search(remark, first)
+        if not (is_total or is_remark) or _comes_again(cells[column], position):
             break
         # Among names, a lone text may be a respondent who gave no answer, unless it is set apart.
         if is_total or is_empty[position - 1] or header.kinds[start] != "text":

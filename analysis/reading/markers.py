@@ -7,9 +7,10 @@ BLANK_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#null!", "\\n", ".", "-", "–", "—"}
 )
 USUAL_BLANKS = sorted(BLANK_MARKERS | {marker.upper() for marker in BLANK_MARKERS} | {"NaN"})
+CHECK_MARKS = frozenset("✓✔☑✅")
 YES_WORDS = frozenset(
     {"yes", "y", "true", "t", "checked", "selected", "ticked", "mentioned"}
-    | {"x", "✓", "✔", "☑", "☒", "✅"}
+    | {"x", "☒", *CHECK_MARKS}
     | {"ja", "wahr", "oui", "vrai", "sí", "si", "sì", "verdadero", "sim"}
 )
 NO_WORDS = frozenset(

@@ -11,6 +11,8 @@ from sampler.protocol import Array
 
 _CURRENCY = "[$€£¥₹]"
 _GAP = "[ \u00a0\u202f\u2009'’]"
+_NIL = f"{_CURRENCY}{_GAP}*-|-{_GAP}*{_CURRENCY}"  # zero, in the accounting format
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _BLANKS = pa.array([*BLANK_MARKERS, None], pa.large_string())
 _EXPONENT = "(?:[eE][-+−]?[0-9]+)?"
 
@@ -21,9 +23,10 @@ def _pattern(decimal: str) -> str:
     grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{other}|{_GAP})[0-9]{{3}})+"
     lakhs = rf"[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}" if decimal == "." else grouped
     digits = rf"(?:(?:{grouped}|{lakhs}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    amount = rf"(?:{_CURRENCY}{_GAP}?[-−]?{digits}|{digits}(?:{_GAP}?{_CURRENCY})?)"
+    amount = rf"(?:{_CURRENCY}{_GAP}*[-−]?{digits}|{digits}(?:{_GAP}?{_CURRENCY})?)"
+    accounting = rf"\({amount}\)|{_CURRENCY}{_GAP}*\({digits}\)|{digits}-|{_NIL}"
     scaled = rf"{digits}(?:{_EXPONENT}|{_GAP}?%)"
-    return rf"^(?:[-+−]?(?:{scaled}|{amount}|(?i:inf|infinity))|\({amount}\)|{digits}-)$"
+    return rf"^(?:[-+−]?(?:{scaled}|{amount}|(?i:inf|infinity))|{accounting})$"
 
 
 _PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
@@ -73,6 +76,16 @@ def are_blank(texts: pa.Array) -> Array:
     return are_among(texts, _BLANKS)
 
 
+def mean_blank(texts: pa.Array) -> Array:
+    """`NA` is a blank among numbers. Among words it may be a region, or an option."""
+    is_blank = are_blank(texts)
+    if is_blank.sum() == texts.null_count:
+        return is_blank
+    is_number = matches(texts, r"^[-+]?\d")
+    is_among_numbers = is_number.sum() >= max((~is_number & ~is_blank).sum(), 1)
+    return is_blank if is_among_numbers else _flags(texts.is_null())
+
+
 def _flags(found: pa.BooleanArray) -> Array:
     flags: Array = (found.fill_null(False) if found.null_count else found).to_numpy(False)
     return flags
@@ -82,6 +95,7 @@ def respell(texts: pa.Array, decimal: str) -> pa.Array:
     """Write numbers plainly. Only the spelling changes, so no digit is lost."""
     thousands = "," if decimal == "." else r"\."
     for pattern, replacement in [
+        (f"^(?:{_NIL})$", "0"),
         (rf"{thousands}|{_GAP}|{_CURRENCY}|\)|^\+", ""),
         ("[−(]", "-"),
         ("^(.+)-$", r"-\1"),
@@ -91,3 +105,10 @@ def respell(texts: pa.Array, decimal: str) -> pa.Array:
     ]:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
+
+
+def parsed(texts: pa.Array) -> Array:
+    """Numbers that were `respell`ed, with NaN for any other text."""
+    plain = pc.if_else(matches(texts, _PLAIN), texts, None)
+    values: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return values

@@ -11,10 +11,13 @@ from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.problem import Note
 from analysis.reading.cells import TEXT, Cells, coded_text
-from analysis.reading.columns import Decimal, build_dataset, require_unique
+from analysis.reading.columns import build_dataset, require_unique
 from analysis.reading.dataset import Dataset
+from analysis.reading.decimal_mark import Decimal
 from analysis.reading.options import ReadOptions
 from analysis.reading.size import check_size
+
+_PANDAS_ROW_LABELS = "__index_level_"
 
 
 def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
@@ -38,7 +41,8 @@ def _read_columns(path: Path, limits: Limits) -> tuple[dict[str, Cells], int, li
 
     schema = metadata.schema.to_arrow_schema()
     require_unique(schema.names)
-    names = [field.name for field in schema if _is_flat(field.type)]
+    fields = [field for field in schema if not field.name.startswith(_PANDAS_ROW_LABELS)]
+    names = [field.name for field in fields if _is_flat(field.type)]
     columns: dict[str, Cells] = {}
     text_bytes = 0
     # Text is read as a dictionary: one long text on a million rows is small until it is expanded.
@@ -53,7 +57,7 @@ def _read_columns(path: Path, limits: Limits) -> tuple[dict[str, Cells], int, li
             text_bytes += sum(map(_expanded_bytes, cells.chunks))
             limits.check("max_unpacked_bytes", text_bytes, "Leave out the long texts.")
             columns[name] = _cells(cells)
-    return columns, rows, [name for name in schema.names if name not in columns]
+    return columns, rows, [field.name for field in fields if field.name not in columns]
 
 
 def _is_flat(kind: pa.DataType) -> bool:
@@ -78,4 +82,7 @@ def _cells(cells: pa.ChunkedArray) -> Cells:
         values = cells.cast(pa.float64(), safe=False).to_numpy()
         if not (pa.types.is_integer(kind) and (np.abs(values) >= 10**15).any()):
             return values
-    return coded_text(cells.cast(TEXT).combine_chunks())
+    texts = cells.cast(TEXT).combine_chunks()
+    if pa.types.is_timestamp(kind):  # written as in other formats
+        texts = pc.replace_substring_regex(texts, r"( 00:00:00)?\.0+$| 00:00:00$", "")
+    return coded_text(texts)

@@ -41,6 +41,10 @@ class RegressionProblem:
         }
         return pd.DataFrame(columns, dtype="str")
 
+    @property
+    def text_columns(self) -> frozenset[str]:
+        return self.design.encoder.categories
+
     @cached_property
     def sampler(self) -> RegressionSampler:
         return RegressionSampler(self.triangle, len(self.response), self.priors)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from analysis.problem import Spec
+from analysis.problem import ModelSpec, Spec
 from analysis.regression.families import FAMILIES, signature
 
 PriorText = Annotated[str, Field(max_length=2000)]
@@ -32,7 +32,7 @@ class PriorSpec(Spec):
         return self
 
 
-class RegressionSpec(Spec):
+class RegressionSpec(ModelSpec):
     """Linear regression with normal errors, and any prior on each parameter."""
 
     kind: Literal["regression"]

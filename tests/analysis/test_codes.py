@@ -8,7 +8,7 @@ from analysis.formula.design import build_design
 from analysis.limits import Limits
 from analysis.probit.prepare import prepare
 from analysis.probit.spec import ProbitSpec
-from tests.support.files import FORMS, note_codes, read
+from tests.support.files import FORMS, note_codes, read, rows_of
 from tests.support.surveys import as_read, assert_same_posterior, note, prepared, survey
 
 VERSIONS = ["1.1", "1.10", "1.2", "10", "2"]
@@ -43,7 +43,10 @@ def test_codes_of_equal_value_stay_apart_in_every_form(form):
         (["2.50", "3.10"], [2.5, 3.1]),
         (["1", "1.0", "1.00"], [1, 1, 1]),
         ([".5", "0.5", "0"], [0.5, 0.5, 0]),
-        (["2.5", "2.50", "-1"], [2.5, 2.5, -1]),
+        (["2.5", "2.50", "-1.5"], [2.5, 2.5, -1.5]),
+        (["1.1", "1.10", "-99"], ["1.1", "1.10", "-99"]),
+        ([".00", "1.5", "1.50"], [".00", "1.5", "1.50"]),
+        (["-100000000000000001", "5"], ["-100000000000000001", "5"]),
         (["0.1", "0.10000000000000000"], [0.1, 0.1]),
     ],
 )
@@ -56,13 +59,13 @@ def test_codes_are_still_numbers_where_a_number_is_meant():
     frame = column(["01", "2.5", "2.50", "0.30000000000000004"]).frame
     design = build_design("v ~ 0 + v", frame, Limits(), response=True)
     assert design.response.tolist() == design.matrix[:, 0].tolist() == [1, 2.5, 2.5, 0.1 + 0.2]
+    assert note_codes(design) == ["text_as_numbers"]
 
 
 @pytest.mark.parametrize("form", ["csv", "json records", "parquet", "xlsx"])
 def test_the_option_keeps_a_column_as_written(form):
     cells = ["1,3", "2.50", "NA"]
-    dataset = column(cells, form, text="v")
-    assert (dataset.frame["v"].tolist(), note_codes(dataset)) == (cells, ["blank_markers"])
+    assert rows_of(column(cells, form, text="v").frame)[1:] == [[0, "1,3"], [1, "2.50"], [2, None]]
     with pytest.raises(InputError, match=r"`text` names 'a, b'.*columns are 'y', 'v'"):
         column(cells, form, text='v, "a, b"')
 
@@ -96,6 +99,28 @@ def test_joined_codes_that_read_as_decimals_can_be_kept():
     frame = read('id,picks\n1,"1,10"\n2,2\n3,"1,2"\n', text="picks").frame
     spec = ProbitSpec(items={"column": "picks", "separator": ","})
     assert sorted(prepare(spec, frame, Limits()).items) == ["1", "10", "2"]
+
+
+@pytest.mark.parametrize("ids", [[2.02401e11, 2.02402e11], ["2.02401E+11", "r1"], [1.5, 2.5]])
+def test_ids_that_may_have_merged_are_refused(ids):
+    with pytest.raises(InputError, match="would be one respondent"):
+        prepared({"who": ids, "pick": ["a", "b"]}, items=LONG)
+
+
+def test_a_respondents_rows_may_write_one_number_in_two_ways():
+    data = {"who": [1, 1, 2, 3], "pick": ["a", "b", "a", "b"], "x": ["2.5", "2.50", "3", "1"]}
+    assert prepared(data, items=LONG, covariates="x").covariates[:, 1].tolist() == [2.5, 3, 1]
+
+
+@pytest.mark.parametrize("new", [True, "TRUE", 1])
+def test_true_is_found_where_a_blank_made_it_one(new):
+    design = categories(column([True, False, None]).frame)
+    assert design.apply(as_read({"v": [new]})).tolist() == [[0, 1]]
+
+
+def test_an_unanswered_item_is_not_ticked_by_a_remark_beside_it():
+    frame = read("a,b,c,note\n1,0,NA,late\n0,1,NA,\n1,1,NA,\n0,0,NA,\n").frame
+    assert prepare(ProbitSpec(), frame, Limits()).all_items == ["a", "b"]
 
 
 def ticked(names, labels, blank=None):
@@ -132,6 +157,8 @@ def test_a_label_that_looks_like_a_blank_or_a_no_is_a_tick(names, labels, blank,
         ticked(["tea", "jam", "why"], ["tea", "jam", "n/a"]),
         ticked(["tea", "jam", "why"], ["x", "x", "n/a"]),
         ticked(["Q_1", "Q_2", "why"], ["Tea", "Jam", "NA"], blank="NA"),
+        ticked(["Q_1", "Q_2", "why"], ["Tea", "Jam", "n/a"]),
+        ticked(["Q_1", "Q_2", "why"], ["Tea", "Jam", "-"]),
     ],
 )
 def test_any_other_marker_is_a_blank(data):

@@ -51,3 +51,11 @@ def test_codes_stay_apart_from_upload_to_prediction(api):
 def test_several_columns_can_be_kept_as_text(api, query):
     columns = ok(api.post(f"/v1/datasets?{query}", content="a,b,c\n1,2,3\n"))["columns"]
     assert [column["type"] for column in columns] == ["text", "text", "integer"]
+
+
+def test_inline_codes_in_quotes_are_picks_as_written(api):
+    picks = ["1.1", "1.20", "1.1", "1.20"] * 10
+    data = {"who": [1, 1, *range(2, 40)], "pick": picks}
+    model = {"kind": "probit", "items": {"id": "who", "column": "pick"}}
+    job = api.fit({"data": data, "model": model, "sampling": {"draws": 50}})
+    assert [row["item"] for row in api.table(job, "rates")] == ["1.1", "1.20"]

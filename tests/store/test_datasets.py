@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from store import datasets
+from store.errors import UNAVAILABLE
 from store.parts import PART_BYTES
 from store.schema import dataset_parts
 from tests.support.programs import eventually
@@ -41,3 +42,21 @@ def test_sqlites_log_is_folded_in_after_an_upload(database, tmp_path):
     create(database, lambda file: file.write(CONTENT))
     (path,) = tmp_path.glob("*.db")
     assert eventually(lambda: path.stat().st_size > len(CONTENT))
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_nothing_is_written_after_the_disk_fills(database):
+    def write(file):
+        try:
+            file.write(CONTENT)
+        finally:
+            file.write(b"a footer, as Arrow adds")
+
+    database.engine.dispose()
+    sa.event.listen(
+        database.engine, "connect", lambda db, _: db.execute("PRAGMA max_page_count=200")
+    )
+    with pytest.raises(UNAVAILABLE, match="full"):
+        create(database, write)
+    with database.read() as connection:
+        assert connection.execute(dataset_parts.select()).all() == []

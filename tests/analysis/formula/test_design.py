@@ -86,7 +86,12 @@ def test_a_caret_is_a_power_whatever_the_brackets(expression):
 
 
 @pytest.mark.parametrize(
-    "cells", [[f"{n} kg" for n in range(48)], [*map(str, range(23)), *["refused"] * 25]]
+    "cells",
+    [
+        [f"{n} kg" for n in range(48)],
+        [f"CHF {n}.50" for n in range(48)],
+        [*map(str, range(23)), *["refused"] * 25],
+    ],
 )
 def test_measurements_among_words_are_categories_only_if_asked(cells):
     frame = pd.DataFrame({"y": np.arange(48.0), "w": cells})

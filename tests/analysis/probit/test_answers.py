@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +33,12 @@ def joined(frame, separator=";"):
     return pd.DataFrame({"picks": picks})
 
 
+def as_lists(frame, write):
+    return pd.DataFrame(
+        {"picks": [write(list(frame.columns[row == 1])) for row in frame.to_numpy()]}
+    )
+
+
 def one_row_per_pick(frame):
     who, pick = np.nonzero(frame.to_numpy())
     return pd.DataFrame({"who": [f"r{number}" for number in who], "pick": frame.columns[pick]})
@@ -54,6 +62,10 @@ def melted(frame):
         (lambda frame: frame.reset_index(names=""), None),
         (joined, JOINED),
         (lambda frame: joined(frame, ", "), JOINED | {"separator": ","}),
+        (lambda frame: as_lists(frame, repr), JOINED),
+        (lambda frame: as_lists(frame, json.dumps), JOINED | {"separator": ","}),
+        (lambda frame: as_lists(frame, lambda picks: f"{{{','.join(picks)}}}"), JOINED),
+        (lambda frame: respelled(frame, "x", None).assign(consent="Yes"), None),
         (one_row_per_pick, LONG),
         (melted, LONG),
     ],
@@ -224,6 +236,25 @@ def test_rows_of_picks_keep_each_respondents_covariates():
         ({"picks": ["a", "b", "a, b"]}, {"items": JOINED}, "`items.separator` to ','"),
         ({"picks": ["1,3", "2"]}, {"items": JOINED}, "`text`"),
         ({"picks": ["1,3", "2", "tea"]}, {"items": JOINED | {"separator": ","}}, "two picks"),
+        (
+            {"picks": ["a", "a, b"]},
+            {"items": JOINED | {"options": ["a", "b"]}},
+            "`items.separator`",
+        ),
+        ({"ok": ["Yes"] * 3, "a": ["x", None, None], "b": [None, "x", None]}, {}, "Set `blanks`"),
+        ({"a": ["✓", "X", None], "b": ["X", "✓", "X"]}, {}, "'X' in column 'a'"),
+        ({"a": [1, 0, 1], "b": ["1. Yes", "0. No", "1. Yes"]}, {}, "'1. Yes' in column 'b'"),
+        ({"a": [1, 0, 1, 0], "b": [1, 2, 7, 9]}, {}, "'2' in column 'b'"),
+        (
+            {"a": [1, 0] * 3, "b": ["Yes", "No", "No", "Refused", "Unsure", "Not asked"]},
+            {},
+            "'Refused'",
+        ),
+        (
+            {"m1": ["a", "b", "a"], "m2": ["b", "c", None], "m3": ["c", None, None]},
+            {},
+            "a pick each",
+        ),
         ({"picks": ["a (b; c)", "d"]}, {"items": JOINED}, "half of an option"),
         ({"who": [1.1, 1.10], "pick": ["a", "b"]}, {"items": LONG}, "1.1 and 1.10"),
         (
@@ -279,3 +310,15 @@ def test_a_yes_no_question_does_not_push_out_boxes_ticked_by_labels():
     ticks = labelled(survey()).set_axis(["Q1", "Q2", "Q3"], axis=1)
     with pytest.raises(InputError, match=r"'Q1', 'Q2', 'Q3' look like tick boxes.*`items`"):
         prepared(ticks.assign(member=[1, 0] * 100))
+
+
+def test_quoted_picks_in_a_list_may_hold_anything():
+    cells = [repr(["it's", "a, b [c]"]), json.dumps(["Süd", "it's"]), '{"a, b [c]",Süd}']
+    problem = prepared({"picks": cells}, items=JOINED | {"separator": ","})
+    assert (problem.items, problem.answers.sum()) == (["it's", "a, b [c]", "Süd"], 6)
+
+
+def test_a_survey_tools_empty_columns_are_no_boxes():
+    boxes = respelled(survey(), 1, None)
+    extras = {"ResponseId": "r", "RecipientEmail": None, "Q1_4_TEXT": ["own", "own"] + [None] * 198}
+    assert prepared(boxes.assign(**extras), blanks="no").all_items == list(boxes)

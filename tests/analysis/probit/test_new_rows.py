@@ -64,3 +64,22 @@ def test_a_label_is_a_tick_only_if_the_fit_saw_it():
 def test_an_answer_is_never_ignored(row, message):
     with pytest.raises(InputError, match=message):
         known(prepared(survey()), [row])
+
+
+@pytest.mark.parametrize(
+    ("data", "items", "row"),
+    [
+        (BASKETS, {"id": "who", "column": "pick"}, {"product": "Tea"}),
+        ({"picks": ["1;2", "2", "1"]}, {"column": "picks"}, {"Picks": 1}),
+        (survey(), None, {"drinks": "tea;milk"}),
+    ],
+)
+def test_picks_under_another_name_are_refused(data, items, row):
+    with pytest.raises(InputError, match="seems to hold picks"):
+        known(prepared(data, items=items), [row])
+
+
+def test_an_array_of_picks_suits_any_separator():
+    items = {"column": "picks", "separator": ","}
+    problem = prepared({"picks": ["tea,jam", "jam", "tea"]}, items=items)
+    assert known(problem, [{"picks": ["tea", "jam"]}]) == [[1, 1]]

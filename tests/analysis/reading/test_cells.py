@@ -31,6 +31,7 @@ def values(dataset):
         (["1'234.5", "12,34,567"], [1234.5, 1234567]),
         (["−9.451486344642783", "2.5-", "(3.5)", "+4"], [-9.451486344642783, -2.5, -3.5, 4]),
         (["$1,200.50", "-$3", "4 €"], [1200.5, -3, 4]),
+        (["$(1,200.00)", "$   5.50", "$ -", "- €"], [-1200, 5.5, 0, 0]),
         (["12.5%", "7 %"], [0.125, 0.07]),
         (["1,5E-3", ",5"], [0.0015, 0.5]),
         (["1.5", "NA", "n/a", "#N/A", "", "-"], [1.5, None, None, None, None, None]),
@@ -85,6 +86,24 @@ def test_a_point_is_a_decimal_mark_where_that_is_usual():
 def test_other_columns_show_the_decimal_mark():
     assert values(read("a;b\n0,5;1.234\n1;2.000\n")) == [1234, 2000]
     assert values(read('a,b\n0.5,"1,234"\n1,"2,000"\n')) == [1234, 2000]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ('q,x\n"1,3","1,000"\n2,"2,000"\n', {}),
+        ('q,x\n"101,3","1,000"\n2,"2,000"\n', {"text": "q"}),
+        ('q,x\n"1,3",1.234\n2,2.345\n', {}),
+        ("day;x\n01.02;1.268\n15.02;2.500\n", {}),
+        ("q,x\n1,750\n2,1.000\n", {}),
+        ("q,x\n1,1.234 €\n2,2.345 €\n", {}),
+        ('{"q": ["1,3", "2"], "x": ["1,000", "2,000"]}', {}),
+        ('{"x": ["750", "1.000"]}', {}),
+    ],
+)
+def test_weak_signs_of_the_decimal_mark_settle_nothing(text, options):
+    with pytest.raises(InputError, match=r"column 'x'.*reads two ways"):
+        read(text, **options)
 
 
 def test_a_stray_word_keeps_a_column_text_with_plain_numbers():
@@ -148,6 +167,16 @@ def test_parquet_types_become_numbers_or_text():
 )
 def test_inline_data_is_read_in_each_shape(data, expected):
     assert rows_of(read_inline(data, Limits()).frame) == expected
+
+
+def test_parquet_from_pandas_has_plain_dates_and_no_row_labels():
+    times = pd.to_datetime(
+        ["2024-02-05", "2024-02-05 10:30", "2024-02-05 10:30:00.5"], format="ISO8601"
+    )
+    frame = read(pd.DataFrame({"time": times}, index=[3, 7, 8]).to_parquet()).frame
+    assert frame.to_dict("list") == {
+        "time": ["2024-02-05", "2024-02-05 10:30:00", "2024-02-05 10:30:00.500000"]
+    }
 
 
 def test_an_empty_object_is_one_row_with_no_columns():

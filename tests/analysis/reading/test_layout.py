@@ -1,4 +1,5 @@
 import pytest
+from pandas.testing import assert_frame_equal
 from pydantic import ValidationError
 
 from analysis.errors import InputError
@@ -26,6 +27,8 @@ ROWS = "1,5\n2,7\n4,8\n"
         (f"a,b\n{ROWS}Total,20\n", ["footer_rows"]),
         (f"a,b\n{ROWS}Mean,6.7\nSD,1.5\nN,3\n", ["footer_rows"]),
         (f"a,b\n{ROWS}N,3\nMin,5\nMean,6.7\nSEM,0.9\n", ["footer_rows"]),
+        (f"a,b\n{ROWS}Summe,20\nMittelwert,6.7\n", ["footer_rows"]),
+        (f"a,b\n{ROWS}NA,NA\n", ["empty_rows"]),
         (f"a,b\n{ROWS}Median,7\nStd. dev.,1.5\n", ["footer_rows"]),
         (f"a,b\n{ROWS}\nSource: our lab\n", ["footer_rows"]),
         (f"a,b\n{ROWS},\nSource: our lab,\n", ["footer_rows"]),
@@ -42,6 +45,12 @@ def test_an_unnamed_id_column_gets_a_name(header):
     dataset = read(f'{header}\n"1",1,5\n"2",2,7\n')
     assert rows_of(dataset.frame) == [["column1", "a", "b"], [1, 1, 5], [2, 2, 7]]
     assert note_codes(dataset) == ["unnamed_columns"]
+
+
+@pytest.mark.parametrize("delimiter", [" ", "\t"])
+def test_rs_row_names_need_not_count_up(delimiter):
+    frame = read('"a" "b"\n"3" 1 5\n"8" 2 7\n'.replace(" ", delimiter)).frame
+    assert rows_of(frame) == [["column1", "a", "b"], [3, 1, 5], [8, 2, 7]]
 
 
 def test_rows_that_describe_the_columns_are_left_out():
@@ -93,6 +102,11 @@ def test_an_empty_row_among_ticks_may_be_a_respondent():
     assert rows_of(read("a,b\nx,\n,\n,x\n\n").frame)[1:] == [["x", None], [None, None], [None, "x"]]
 
 
+def test_a_row_with_only_a_marker_among_words_is_a_respondent():
+    assert len(read("region,a\nEU,x\nNA,\nAsia,x\n").frame) == 3
+    assert len(read("tea,n/a\ntea,\n,n/a\nSource: us\n").frame) == 2
+
+
 def test_a_last_respondent_is_not_taken_for_a_footer():
     assert len(read("name,a\nAl Bo,1\nCy Do,0\nEd Fo,\n").frame) == 3
     assert len(read("name,a\nAl,1\nCy,0\nMax,1\n").frame) == 3
@@ -103,6 +117,33 @@ def test_a_last_respondent_is_not_taken_for_a_footer():
 def test_a_cell_may_span_lines_beside_a_harmless_quote():
     frame = read('id,why\n1,"two\nlines" \n2,"Best" tea\n3,5" pot\n').frame
     assert frame["why"].tolist() == ["two\nlines", "Best tea", '5" pot']
+
+
+EAST, WEST = "1,East,2\n2,East,3\n3,East,4\n", "4,West,5\n5,West,7\n"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"{EAST}{WEST},Total,21\n,Mean,4.2\n",
+        f",Total,21\n{EAST}{WEST}",
+        f"{EAST},East Total,9\n{WEST},West Total,12\n,Grand Total,21\n",
+        f",Subtotal,9\n{EAST},Subtotal,12\n{WEST}",
+    ],
+)
+def test_labelled_totals_are_left_out_wherever_they_are(rows):
+    dataset = read(f"id,region,y\n{rows}")
+    assert_frame_equal(dataset.frame, read(f"id,region,y\n{EAST}{WEST}").frame)
+    assert {"total_row", "footer_rows"} & set(note_codes(dataset))
+
+
+def test_a_brand_called_total_stays():
+    dataset = read(f"id,brand,y\n{EAST}9,Total,9\n{WEST}8,Total,6\n7,Esso,1\n")
+    assert (len(dataset.frame), dataset.notes) == (8, [])
+
+
+def test_a_total_is_found_under_numbers_that_stay_text():
+    assert len(read("x,y\n1.5,2.5\n1.50,2.50\n2,4\n3,5\n4,6\n5,7\n17,27\n").frame) == 6
 
 
 def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():

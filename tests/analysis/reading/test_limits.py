@@ -63,3 +63,15 @@ def test_highly_packed_parquet_is_refused(cells):
 
 def test_text_that_grows_in_memory_is_refused():
     assert_too_large_unpacked("a,b\n" + "x,y\n" * 100_000)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,comment\n1," + "word " * 1000 + "\n" + "2,\n" * 10_000,
+        "a,b,c,d\n" + "1,0,0,1\n0,1,1,0\n" * 60_000,
+    ],
+    ids=["one long comment", "yes/no answers"],
+)
+def test_a_table_that_is_small_in_memory_is_not_refused(content):
+    assert len(read(content, Limits(max_unpacked_bytes=MIB)).frame) == content.count("\n") - 1

@@ -98,3 +98,11 @@ def test_a_column_of_measurements_can_be_kept_as_text():
 def test_a_limit_holds_across_spans():
     with in_spans(4000), pytest.raises(LimitError, match="BAYESD_MAX_ROWS"):
         read(FRAME.to_csv(index=False), Limits(max_rows=ROWS - 1))
+
+
+def test_codes_in_a_wide_file_are_not_taken_for_measurements():
+    ticks = ",1" * 4000
+    rows = "".join(f"{zip_code:05}{ticks}\n" for zip_code in range(10_600, 9_998, -1))
+    names = ",".join(f"q{number}" for number in range(4001))
+    with in_spans(100_000):
+        assert read(f"{names}\n{rows}").frame["q0"].iloc[-1] == "09999"
