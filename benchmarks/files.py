@@ -1,23 +1,49 @@
 """Large files in and out."""
 
+import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+import psutil
 
-from analysis.limits import Limits
-from analysis.reading.files import read_file
-from analysis.reading.options import ReadOptions
 from benchmarks import datasets
 from benchmarks.figure import Figure
-from benchmarks.harness import MB, download, embedded, median_seconds, timed, watching_memory
+from benchmarks.harness import MB, download, embedded, seconds, timed, watching_memory
 from benchmarks.regression import simulated
 
+ROUNDS = 5
+
+
+def _answers(rows: int) -> pd.DataFrame:
+    return datasets.market(rows, 50).frame()
+
+
+def _survey_export(rows: int) -> pd.DataFrame:
+    generator = np.random.default_rng(0)
+    return (
+        datasets.market(rows, 12)
+        .frame()
+        .assign(
+            id=[f"R_{number:x}" for number in generator.integers(2**44, size=rows)],
+            day=np.datetime64("2026-01-01") + generator.integers(365, size=rows),
+            region=generator.choice(["north", "south", "east, by the sea", "west"], rows),
+            age=generator.integers(18, 90, rows),
+            income=generator.lognormal(10, 1, rows).round(2),
+        )
+    )
+
+
+# Each with the number of rows that make a megabyte.
 TABLES = {
-    "long decimals": lambda megabytes: simulated(2_450 * megabytes, 20),
-    "short decimals": lambda megabytes: simulated(6_400 * megabytes, 20).round(4),
-    "0/1 answers": lambda megabytes: datasets.market(10_000 * megabytes, 50).frame(),
+    "long decimals": (lambda rows: simulated(rows, 20), 2_450),
+    "short decimals": (lambda rows: simulated(rows, 20).round(4), 6_400),
+    "0/1 answers": (_answers, 10_000),
+    "Yes/No answers": (lambda rows: _answers(rows).map({0: "No", 1: "Yes"}.get), 6_400),
+    "a mixed survey export": (_survey_export, 13_900),
 }
 
 
@@ -27,44 +53,63 @@ def run() -> Iterator[Figure]:
     yield from _export()
 
 
+class _Cost(NamedTuple):
+    megabytes: float
+    seconds: float
+    library_seconds: float
+    processor_ratio: float
+    memory: int
+
+
+def _cost(path: Path) -> _Cost:
+    """Uploads take turns with pandas, whose speed varies with the machine's as much as ours."""
+    with embedded() as server:
+        server.client.upload(b"a,b\n1,2\n")
+        with watching_memory(server) as memory:
+            server.client.upload(path)
+        ours, theirs = [], []
+        for _ in range(ROUNDS):
+            ours.append(_spent(server.process.pid, server.client.upload, path))
+            theirs.append(_spent(os.getpid(), pd.read_csv, path))
+    (wall, processor), (their_wall, their_processor) = np.median([ours, theirs], axis=1)
+    size = path.stat().st_size / MB
+    return _Cost(size, wall, their_wall, processor / their_processor, memory.added)
+
+
+def _spent(pid: int, read: Callable[[Path], object], path: Path) -> tuple[float, float]:
+    """The seconds until the answer, and a process's CPU-seconds until it is idle again."""
+    process = psutil.Process(pid)
+    before = sum(process.cpu_times()[:2])
+    wall = seconds(read, path)
+    while process.cpu_percent(interval=0.2) > 10:
+        pass
+    return wall, sum(process.cpu_times()[:2]) - before
+
+
 def _intake(kind: str) -> Iterator[Figure]:
-    costs = []
+    make, rows = TABLES[kind]
     with tempfile.TemporaryDirectory() as folder:
-        header, _, body = TABLES[kind](10).to_csv(index=False).partition("\n")
-        for copies in (1, 10):
-            path = Path(folder, "table.csv")
-            path.write_text(f"{header}\n{body * copies}")
-            with embedded() as server:
-                server.client.upload(b"a,b\n1,2\n")
-                with watching_memory(server) as memory:
-                    server.client.upload(path)
-                costs.append((median_seconds(server.client.upload, path), memory))
-        library, size = median_seconds(pd.read_csv, path), path.stat().st_size
-        reading = median_seconds(read_file, path, ReadOptions(), Limits())
-    (small_seconds, small_memory), (large_seconds, large_memory) = costs
+        path, costs = Path(folder, "table.csv"), []
+        for megabytes in (10, 100):
+            make(rows * megabytes).to_csv(path, index=False)
+            os.sync()  # or the first commit would wait for this file
+            costs.append(_cost(path))
+    small, large = costs
     yield Figure(
-        f"Reading {size / MB:.0f} MB of {kind}, over `pandas.read_csv`",
-        reading / library,
+        f"Uploading, reading and storing {large.megabytes:.0f} MB of {kind}, over `read_csv`",
+        large.seconds / large.library_seconds,
         "×",
         at_most=3,
-        detail=f"{reading:.2f} s against {library:.2f} s",
+        detail=f"{large.seconds:.2f} s against {large.library_seconds:.2f} s",
     )
+    yield Figure("… in CPU time", large.processor_ratio, "×", at_most=3)
+    yield Figure("… its time over 10 MB's", large.seconds / small.seconds, "×", at_most=10)
     yield Figure(
-        "… with the upload and the commit to disk",
-        large_seconds / library,
-        "×",
-        at_most=3,
-        detail=f"{large_seconds:.2f} s",
-    )
-    yield Figure(
-        "… its time over a tenth of the file's", large_seconds / small_seconds, "×", at_most=10
-    )
-    yield Figure(
-        "… its memory over a tenth of the file's",
-        large_memory.added / small_memory.added,
+        "… its memory over 10 MB's",
+        large.memory / small.memory,
         "×",
         at_most=10,
-        detail=f"{large_memory.added / MB:.0f} MB added",
+        detail=f"{large.memory / MB:.0f} MB added",
     )
 
 

@@ -10,11 +10,10 @@ import pyarrow as pa
 from analysis.errors import InputError
 from analysis.limits import Limits
 from analysis.reading.batches import THREADS, Layout
-from analysis.reading.cells import TEXT, Cells, compact, trimmed
+from analysis.reading.cells import TEXT, Cells, coded, compact, trimmed
 from analysis.reading.plain import plain_numbers
 from analysis.reading.rows import Row
 from analysis.reading.size import check_size
-from sampler.protocol import Array
 
 _CODED = pa.dictionary(pa.int32(), TEXT)
 _NARROW = pa.dictionary(pa.int8(), TEXT)
@@ -44,22 +43,24 @@ def read_body(
 
 
 def _types(layout: Layout, as_text: Collection[int]) -> list[pa.DataType]:
+    first = layout.first_batch([_CODED] * layout.width)
+    types = [_type(cells, layout.decimal, at in as_text) for at, cells in enumerate(first.columns)]
+    return types or [_CODED] * layout.width
+
+
+def _type(start: pa.DictionaryArray, decimal: str | None, is_kept: bool) -> pa.DataType:
     """Numbers that are too varied to be categories lose nothing by being parsed at once."""
-    types = [_CODED] * layout.width
-    first = layout.first_batch(types)
-    for position, cells in enumerate(first.columns):
-        texts = cells.dictionary
-        if position in as_text or len(texts) <= min(_MOST_CATEGORIES, 0.9 * len(cells)):
-            continue
-        values = plain_numbers(texts, layout.decimal)
-        # A wide file's first batch has too few rows to tell counts from codes.
-        if values is not None and (len(texts) > _MOST_CATEGORIES or _have_fractions(values)):
-            types[position] = pa.float64() if layout.decimal else pa.int64()
-    return types
-
-
-def _have_fractions(values: Array) -> bool:
-    return int(np.count_nonzero(values > np.floor(values))) > _FEWEST_MEASUREMENTS
+    texts = start.dictionary
+    is_many, seldom_repeat = len(texts) > _MOST_CATEGORIES, len(texts) > 0.9 * len(start)
+    if not (is_many or seldom_repeat):
+        return _CODED
+    values = None if is_kept else plain_numbers(texts, decimal)
+    if values is None:
+        return TEXT if is_many and seldom_repeat else _CODED
+    # A wide file's first batch has too few rows to tell counts from codes.
+    if is_many or np.count_nonzero(values > np.floor(values)) > _FEWEST_MEASUREMENTS:
+        return pa.float64() if decimal else pa.int64()
+    return _CODED
 
 
 def _in_one_stream(
@@ -91,4 +92,6 @@ def _joined(chunks: list[pa.Array]) -> Cells:
     alike = [chunk.cast(_CODED) if chunk.type == _NARROW else chunk for chunk in chunks]
     chunks.clear()
     cells = pa.concat_arrays(alike) if alike else pa.array([], _CODED)
+    if cells.type == TEXT:
+        return trimmed(coded(cells, np.arange(len(cells), dtype=np.int32)))
     return trimmed(cells) if cells.type == _CODED else compact(cells.to_numpy(False))

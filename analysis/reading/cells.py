@@ -1,7 +1,7 @@
 """One column on its way to a frame.
 
 Text, and numbers that repeat, are *coded*: each different value is held and looked at once, and
-each row is a position among them. A blank is a null among texts, and NaN among numbers.
+each row is a position among them. (Texts that seldom repeat are not merged.) A blank is a null among texts, and NaN among numbers.
 """
 
 from typing import TypeAlias, TypeGuard

@@ -3,6 +3,8 @@
 import re
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from analysis.errors import listed
 from analysis.problem import Note
@@ -93,8 +95,9 @@ def _end_of_table(header: Header, cells: list[Cells], is_empty: Array) -> int:
     return end
 
 
-def _comes_again(cells: Cells, position: int) -> bool:
-    return bool(np.count_nonzero(positions_of(cells) == positions_of(cells)[position]) > 1)
+def _comes_again(cells: pa.DictionaryArray, position: int) -> bool:
+    is_same = pc.equal(cells.dictionary, cells[position].value).fill_null(False)
+    return bool(by_row(cells, is_same.to_numpy(zero_copy_only=False)).sum() > 1)
 
 
 def _named(names: Row, cells: list[Cells]) -> tuple[dict[str, Cells], list[Note]]:

@@ -8,9 +8,13 @@ from analysis.reading.codes import telling_codes
 from analysis.reading.numbers import are_blank, matches
 from sampler.protocol import Array
 
+_SAMPLE = 10_000
+
 
 def plain_numbers(texts: pa.Array, decimal: str | None) -> Array | None:
     """None if the texts need a closer look. With no known decimal mark, only whole numbers pass."""
+    if len(texts) > _SAMPLE and plain_numbers(texts[:_SAMPLE], decimal) is None:
+        return None
     if decimal != ".":
         if (matches(texts, r"\.") & ~are_blank(texts)).any():
             return None
