@@ -15,7 +15,7 @@ from benchmarks.figure import Figure
 from benchmarks.harness import MB, download, embedded, seconds, timed, watching_memory
 from benchmarks.regression import simulated
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 def _answers(rows: int) -> pd.DataFrame:

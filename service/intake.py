@@ -1,11 +1,12 @@
 """Taking tables in, as uploads or inline."""
 
 import asyncio
+import shutil
 import tempfile
 import threading
-from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 from fastapi import Request
@@ -43,18 +44,20 @@ async def store_upload(
     folder = tempfile.TemporaryDirectory(prefix="bayesd-")
     try:
         path = Path(folder.name, "upload")
-        await _save(_uploaded_chunks(request), path)
+        is_form = request.headers.get("Content-Type", "").lower().startswith("multipart/form-data")
+        with path.open("wb") as file:
+            await (_save_form_field if is_form else _save_body)(request, file)
         return await backend.heavy(lambda: store_file(backend, owner, path, options))
     finally:
         threading.Thread(target=folder.cleanup).start()  # a large file is slow to delete
 
 
-async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
+async def _save_body(request: Request, file: IO[bytes]) -> None:
     """A thread writes each megabyte while the next one arrives."""
-    with path.open("wb") as file, ThreadPoolExecutor(1) as writer:
+    with ThreadPoolExecutor(1) as writer:
         batch: list[bytes] = []
         size, written = 0, writer.submit(file.writelines, [])
-        async for chunk in chunks:
+        async for chunk in request.stream():
             batch.append(chunk)
             size += len(chunk)
             if size >= MIB:
@@ -64,18 +67,13 @@ async def _save(chunks: AsyncIterator[bytes], path: Path) -> None:
         file.writelines(batch)
 
 
-async def _uploaded_chunks(request: Request) -> AsyncIterator[bytes]:
-    if not request.headers.get("Content-Type", "").lower().startswith("multipart/form-data"):
-        async for chunk in request.stream():
-            yield chunk
-        return
+async def _save_form_field(request: Request, file: IO[bytes]) -> None:
     try:
         async with request.form() as form:
             upload = form.get("file")
             if not isinstance(upload, UploadFile):
                 raise InputError("The form has no file in the field `file`: use -F file=@PATH.")
-            while chunk := await upload.read(MIB):
-                yield chunk
+            await asyncio.to_thread(shutil.copyfileobj, upload.file, file, MIB // 4)
     except HTTPException as error:
         raise InputError(f"The form cannot be read: {error.detail}") from error
 

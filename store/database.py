@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from store.sqlite_log import flushed_as_it_grows, fold_in_background
+
 _LOG_PAGES = 1000  # SQLite's default
 
 
@@ -66,24 +68,18 @@ class Database:
 
     @contextmanager
     def write(self, *, is_bulk: bool = False) -> Iterator[sa.Connection]:
-        """After a bulk write, SQLite folds its log into the database in the background.
-
-        The commit is durable without that, and takes half as long.
-        """
+        """A bulk write returns once it is durable, and leaves SQLite's housekeeping for later."""
+        is_bulk &= self.is_sqlite
         with self._one_writer, self.engine.begin() as connection:
             if self.is_sqlite:
                 pages = 0 if is_bulk else _LOG_PAGES
                 connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}")
                 # A deferred transaction that reads and then writes fails without waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-        if self.is_sqlite and is_bulk:
-            threading.Thread(target=self._fold_log, name="checkpoint").start()
-
-    def _fold_log(self) -> None:
-        # With no writer beside it, the log can start again from its beginning.
-        with self._one_writer, self.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint")
+            with flushed_as_it_grows(self.engine) if is_bulk else nullcontext():
+                yield connection
+        if is_bulk:
+            fold_in_background(self.engine, self._one_writer)
 
     def ping(self) -> None:
         with self.read() as connection:

@@ -1,7 +1,8 @@
 """One column on its way to a frame.
 
-Text, and numbers that repeat, are *coded*: each different value is held and looked at once, and
-each row is a position among them. (Texts that seldom repeat are not merged.) A blank is a null among texts, and NaN among numbers.
+Text, and numbers that repeat, are *coded*: each row is a position among the column's values, so
+that a value is looked at once. Texts that seldom repeat may be among those more than once. A blank
+is a null among texts, and NaN among numbers.
 """
 
 from typing import TypeAlias, TypeGuard
