@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,11 @@ from benchmarks import datasets
 from benchmarks.figure import Figure
 from benchmarks.harness import MB, download, embedded, seconds, timed, watching_memory
 from benchmarks.regression import simulated
+from tests.support.server import Client
 
 ROUNDS = 9
+
+Sender = Callable[[Client, Path], object]
 
 
 def _answers(rows: int) -> pd.DataFrame:
@@ -49,8 +53,14 @@ TABLES = {
 
 def run() -> Iterator[Figure]:
     for kind in TABLES:
-        yield from _intake(kind)
+        yield from _intake(kind, Client.upload)
+    yield from _intake("long decimals", _in_form, ", in a form")
     yield from _export()
+
+
+def _in_form(client: Client, path: Path) -> None:
+    with path.open("rb") as file:
+        client.post("/v1/datasets", files={"file": file}).raise_for_status()
 
 
 class _Cost(NamedTuple):
@@ -61,15 +71,15 @@ class _Cost(NamedTuple):
     memory: int
 
 
-def _cost(path: Path) -> _Cost:
+def _cost(path: Path, send: Sender) -> _Cost:
     """Uploads take turns with pandas, whose speed varies with the machine's as much as ours."""
     with embedded() as server:
         server.client.upload(b"a,b\n1,2\n")
         with watching_memory(server) as memory:
-            server.client.upload(path)
+            send(server.client, path)
         ours, theirs = [], []
         for _ in range(ROUNDS):
-            ours.append(_spent(server.process.pid, server.client.upload, path))
+            ours.append(_spent(server.process.pid, partial(send, server.client), path))
             theirs.append(_spent(os.getpid(), pd.read_csv, path))
     (wall, processor), (their_wall, their_processor) = np.median([ours, theirs], axis=1)
     size = path.stat().st_size / MB
@@ -86,17 +96,17 @@ def _spent(pid: int, read: Callable[[Path], object], path: Path) -> tuple[float,
     return wall, sum(process.cpu_times()[:2]) - before
 
 
-def _intake(kind: str) -> Iterator[Figure]:
+def _intake(kind: str, send: Sender, how: str = "") -> Iterator[Figure]:
     make, rows = TABLES[kind]
     with tempfile.TemporaryDirectory() as folder:
         path, costs = Path(folder, "table.csv"), []
         for megabytes in (10, 100):
             make(rows * megabytes).to_csv(path, index=False)
             os.sync()  # or the first commit would wait for this file
-            costs.append(_cost(path))
+            costs.append(_cost(path, send))
     small, large = costs
     yield Figure(
-        f"Uploading, reading and storing {large.megabytes:.0f} MB of {kind}, over `read_csv`",
+        f"Uploading, reading and storing {large.megabytes:.0f} MB of {kind}{how}, over `read_csv`",
         large.seconds / large.library_seconds,
         "×",
         at_most=3,

@@ -3,16 +3,18 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
 from analysis.errors import InputError, LimitError, listed
 from analysis.registry import KINDS
 from store.errors import UNAVAILABLE, ConflictError, NotFoundError, QueueFullError
+
+Model = TypeVar("Model", bound=BaseModel)
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[Exception], int] = {
@@ -43,6 +45,15 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=printable)
     retry = {"Retry-After": "5"} if status in (429, 503) else {}
     return Response(body.model_dump_json(), status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def narrowed(model: type[Model], given: Mapping[str, Any]) -> Model:
+    """Check what FastAPI could not: a form, or a request whose model depends on its job."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("request", *fault["loc"])} for fault in error.errors()]
+        raise InputError(describe(faults)) from error
 
 
 def describe(faults: Sequence[Mapping[str, Any]]) -> str:

@@ -1,26 +1,18 @@
 """Taking tables in, as uploads or inline."""
 
-import asyncio
-import shutil
-import tempfile
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
-from fastapi import Request
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
 
-from analysis.errors import InputError
-from analysis.limits import MIB
+from analysis.errors import InputError, listed
 from analysis.reading.dataset import Dataset
 from analysis.reading.files import read_file
 from analysis.reading.inline import read_inline
 from analysis.reading.options import ReadOptions
 from service.backend import Backend
+from service.errors import narrowed
 from service.schemas import Rows
+from service.upload import Upload
 from store import datasets
 from store.datasets import NewDataset, StoredDataset
 from store.job import Job
@@ -39,43 +31,24 @@ def store_file(backend: Backend, owner: str, path: Path, options: ReadOptions) -
 
 
 async def store_upload(
-    backend: Backend, owner: str, request: Request, options: ReadOptions
+    backend: Backend, owner: str, upload: Upload, in_query: ReadOptions
 ) -> StoredDataset:
-    folder = tempfile.TemporaryDirectory(prefix="bayesd-")
-    try:
-        path = Path(folder.name, "upload")
-        is_form = request.headers.get("Content-Type", "").lower().startswith("multipart/form-data")
-        with path.open("wb") as file:
-            await (_save_form_field if is_form else _save_body)(request, file)
-        return await backend.heavy(lambda: store_file(backend, owner, path, options))
-    finally:
-        threading.Thread(target=folder.cleanup).start()  # a large file is slow to delete
+    options = in_query.model_copy(update=_form_options(upload).model_dump(exclude_unset=True))
+    return await backend.heavy(lambda: store_file(backend, owner, upload.path, options))
 
 
-async def _save_body(request: Request, file: IO[bytes]) -> None:
-    """A thread writes each megabyte while the next one arrives."""
-    with ThreadPoolExecutor(1) as writer:
-        batch: list[bytes] = []
-        size, written = 0, writer.submit(file.writelines, [])
-        async for chunk in request.stream():
-            batch.append(chunk)
-            size += len(chunk)
-            if size >= MIB:
-                await asyncio.wrap_future(written)
-                batch, size, written = [], 0, writer.submit(file.writelines, batch)
-        await asyncio.wrap_future(written)
-        file.writelines(batch)
-
-
-async def _save_form_field(request: Request, file: IO[bytes]) -> None:
-    try:
-        async with request.form() as form:
-            upload = form.get("file")
-            if not isinstance(upload, UploadFile):
-                raise InputError("The form has no file in the field `file`: use -F file=@PATH.")
-            await asyncio.to_thread(shutil.copyfileobj, upload.file, file, MIB // 4)
-    except HTTPException as error:
-        raise InputError(f"The form cannot be read: {error.detail}") from error
+def _form_options(upload: Upload) -> ReadOptions:
+    """A browser sends the fields that were left empty too."""
+    fields, known = upload.fields, list(ReadOptions.model_fields)
+    if unknown := [name for name in fields if name not in known]:
+        raise InputError(
+            f"The form has no such field as {listed(unknown)}. "
+            f"Beside the file, it takes {listed(known)}."
+        )
+    given: dict[str, object] = {name: text.strip() or text for name, text in fields.items() if text}
+    if "text" in given:
+        given["text"] = fields.getlist("text")
+    return narrowed(ReadOptions, given)
 
 
 def read_rows(backend: Backend, job: Job, rows: Rows) -> pd.DataFrame | None:

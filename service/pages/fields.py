@@ -15,7 +15,6 @@ _FIELDS_BESIDE_COLUMNS = 1000
 
 
 async def read_fields(request: Request, backend: TheBackend) -> Fields:
-    """The text fields. The request keeps the form, so a file in it can still be read."""
     form = await request.form(max_fields=backend.settings.max_columns + _FIELDS_BESIDE_COLUMNS)
     return Fields([(name, text) for name, text in form.multi_items() if isinstance(text, str)])
 

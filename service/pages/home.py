@@ -12,10 +12,10 @@ from service.backend import Backend, Owner, TheBackend
 from service.errors import ProblemDetails
 from service.intake import store_upload
 from service.pages.examples import EXAMPLES
-from service.pages.fields import Fields, Typed, filled_in
+from service.pages.fields import Fields, Typed
 from service.pages.refusals import attempt
 from service.pages.rendering import go_to, render
-from service.routes.variants import narrowed
+from service.upload import received
 from store import datasets, jobs
 
 router = APIRouter()
@@ -56,12 +56,13 @@ def home(place: Annotated[_Place, Query()], backend: TheBackend, owner: Owner) -
 
 
 @router.post("/")
-async def upload(request: Request, form: Typed, backend: TheBackend, owner: Owner) -> Response:
+async def upload_file(request: Request, backend: TheBackend, owner: Owner) -> Response:
     async def store() -> str:
-        options = narrowed(ReadOptions, filled_in(form, ReadOptions))
-        return f"/datasets/{(await store_upload(backend, owner, request, options)).id}"
+        return f"/datasets/{(await store_upload(backend, owner, upload, ReadOptions())).id}"
 
-    return await attempt(backend, store(), partial(_page, backend, owner, _Place(), form))
+    async with received(request) as upload:
+        again = partial(_page, backend, owner, _Place(), upload.fields)
+        return await attempt(backend, store(), again)
 
 
 @router.post("/examples")

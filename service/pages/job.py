@@ -10,13 +10,12 @@ from analysis.sampling import Sampling
 from sampler.plan import MAX_RHAT
 from service import submission
 from service.backend import Backend, Owner, TheBackend
-from service.errors import ProblemDetails
+from service.errors import ProblemDetails, narrowed
 from service.pages.fields import Fields, Typed, filled_in
 from service.pages.refusals import attempt
 from service.pages.rendering import go_to, render
 from service.results import job_tables
 from service.routes.jobs import OwnJob
-from service.routes.variants import narrowed
 from service.schemas import ExtensionRequest
 from store import jobs
 from store.job import WITH_RESULTS, Job, Status

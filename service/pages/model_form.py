@@ -15,8 +15,8 @@ from analysis.probit.spellings import as_text
 from analysis.reading.files import read_file
 from analysis.reading.options import ReadOptions
 from analysis.sampling import Sampling
+from service.errors import narrowed
 from service.pages.fields import Fields, filled_in
-from service.routes.variants import narrowed
 from service.schemas import JobRequest
 from store.datasets import StoredDataset
 

@@ -10,6 +10,7 @@ from service.intake import store_upload
 from service.routes.examples import UPLOAD_BODY
 from service.routes.paging import Page, one_page
 from service.schemas import DatasetAnswer
+from service.upload import received
 from store import datasets
 from store.datasets import StoredDataset
 
@@ -24,8 +25,12 @@ async def upload_dataset(
     backend: TheBackend,
     owner: Owner,
 ) -> StoredDataset:
-    """Take a CSV, TSV, XLSX, XLS, Parquet or JSON file, as the body or the form field `file`."""
-    dataset = await store_upload(backend, owner, request, options)
+    """Take a CSV, TSV, XLSX, XLS, Parquet or JSON file, as the body or the form field `file`.
+
+    A form may hold the options too.
+    """
+    async with received(request) as upload:
+        dataset = await store_upload(backend, owner, upload, options)
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 

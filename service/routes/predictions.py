@@ -11,11 +11,12 @@ from analysis.registry import KINDS
 from analysis.table import Prediction
 from service.backend import Backend, TheBackend
 from service.delivery import FormatChoice, choose_format, deliver_table
+from service.errors import narrowed
 from service.intake import read_rows
 from service.results import find_prediction
 from service.routes.addresses import Address
 from service.routes.tables import given_options
-from service.routes.variants import by_name, documentation, merged, narrowed
+from service.routes.variants import by_name, documentation, merged
 from service.schemas import Label, Rows
 from store import datasets
 from store.job import Job

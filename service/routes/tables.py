@@ -9,10 +9,11 @@ from analysis.registry import KINDS, tables_of
 from analysis.table import Table
 from service.backend import TheBackend
 from service.delivery import FormatChoice, choose_format, deliver, deliver_table
+from service.errors import narrowed
 from service.formats import FORMATS, write_workbook
 from service.results import find_table, job_tables
 from service.routes.addresses import Address
-from service.routes.variants import by_name, documentation, file_content, merged, narrowed
+from service.routes.variants import by_name, documentation, file_content, merged
 from store.job import Job
 
 _XLSX = FORMATS["xlsx"].media_type

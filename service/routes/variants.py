@@ -2,17 +2,13 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
-from pydantic import BaseModel, ValidationError, create_model
+from pydantic import BaseModel, create_model
 
-from analysis.errors import InputError
-from service.errors import describe
 from service.formats import FORMATS
 from service.results import Definition
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
@@ -30,15 +26,6 @@ def merged(name: str, base: type[BaseModel], models: Iterable[type[BaseModel]]) 
             earlier, _ = fields.get(field_name, (field.annotation, None))
             fields[field_name] = (earlier | field.annotation, field)
     return create_model(name, __base__=base, **fields)
-
-
-def narrowed(model: type[Model], given: Mapping[str, Any]) -> Model:
-    """Check what passed the merged model against this job's own."""
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        faults = [{**fault, "loc": ("request", *fault["loc"])} for fault in error.errors()]
-        raise InputError(describe(faults)) from error
 
 
 def documentation(

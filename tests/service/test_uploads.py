@@ -7,6 +7,8 @@ import pytest
 from tests.support.server import ok, refusal
 
 VERSIONS = {"1.1": 10, "1.10": 20, "1.2": 30}
+FORM = "multipart/form-data"
+CUT_SHORT = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\na\n1\n2'
 
 
 @pytest.mark.parametrize("is_form", [False, True])
@@ -51,6 +53,32 @@ def test_codes_stay_apart_from_upload_to_prediction(api):
 def test_several_columns_can_be_kept_as_text(api, query):
     columns = ok(api.post(f"/v1/datasets?{query}", content="a,b,c\n1,2,3\n"))["columns"]
     assert [column["type"] for column in columns] == ["text", "text", "integer"]
+
+
+def test_a_form_may_hold_the_options(api):
+    file = {"file": b"a;b;c;d\n1.234;2;3;4\n"}
+    assert "`decimal`" in refusal(api.post("/v1/datasets", files=file), 422)
+    options = {"decimal": ",", "text": ["b", "c"], "sheet": ""}
+    columns = ok(api.post("/v1/datasets?delimiter=semicolon", files=file, data=options))["columns"]
+    assert [column["type"] for column in columns] == ["integer", "text", "text", "integer"]
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [
+        ({"files": [("file", b"a\n1\n"), ("file", b"a\n2\n")]}, "one file"),
+        ({"files": {"file": (None, b"a\n1\n")}}, "one file"),
+        ({"files": {"file": b""}}, "empty"),
+        ({"files": {"file": b"a\n1\n"}, "data": {"decimel": ","}}, "'decimel'"),
+        ({"files": {"file": b"a\n1\n"}, "data": {"header_row": "top"}}, "`header_row`"),
+        ({"files": {"file": b"a\n1\n", "sheet": (None, b"\xff")}}, "cannot be read"),
+        ({"content": b"a\n1\n", "headers": {"Content-Type": FORM}}, "cannot be read"),
+        ({"content": b"a\n1\n", "headers": {"Content-Type": f"{FORM}; boundary=x"}}, "one file"),
+        ({"content": CUT_SHORT, "headers": {"Content-Type": f"{FORM}; boundary=x"}}, "one file"),
+    ],
+)
+def test_a_form_that_would_be_read_in_part_is_refused(api, form, cause):
+    assert cause in refusal(api.post("/v1/datasets", **form), 422)
 
 
 def test_inline_codes_in_quotes_are_picks_as_written(api):
