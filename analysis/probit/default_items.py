@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import InputError, listed
+from analysis.probit.boxes import spell_boxes
 from analysis.probit.spellings import ID_NAME, STRAY, Spelled, letters, spell
-from analysis.probit.wordlike_labels import spell_boxes
 from analysis.reading.markers import plain
 from sampler.probit.posterior import MISSING
 
@@ -16,9 +16,12 @@ HOW_TO_CHOOSE = "List the columns to fit in `items`."
 _IF_NO_ITEM = f"If the column is not an item: {HOW_TO_CHOOSE.lower()}"
 # Survey tools' own columns, which may look like items, by a column that gives the tool away.
 _BOOKKEEPING = {
-    "responseid": r"status|progress|finished|recipient\w+|externalreference|q\d+text",
+    "responseid": r"status|progress|finished|recipient\w+|externalreference|q\d+text"
+    r"|qrelevantid\w+|qballotboxstuffing|qduplicaterespondent",
     "collectorid": "emailaddress|firstname|lastname|customdata1",
     "startlanguage": "lastpage|submitdate|token",
+    "networkid": r"tags|stagedateutc",
+    "recordid": r"\w*complete",
 }
 _MISSING_CODES = {"7", "8", "9", "77", "97", "98", "99", "999", "-1", "-9", "-99"}
 _SAMPLE_ROWS = 1000

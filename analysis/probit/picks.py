@@ -1,6 +1,7 @@
 """Answers that list what was picked: joined in one cell, or one row per pick."""
 
 import heapq
+import itertools
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from analysis.probit.options import Options
 from analysis.probit.pick_codes import as_written, refuse_merged_ids
 from analysis.probit.spec import JoinedItems, LongItems
 from analysis.problem import Note
-from analysis.reading.markers import option_key
+from analysis.reading.markers import PROGRAM_BLANKS, option_key
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 
@@ -69,7 +70,23 @@ def find_picks(
     shifts = np.cumsum(sizes)[cell_of_row[rows]] - np.cumsum(row_sizes)
     option = flat[np.repeat(shifts, row_sizes) + np.arange(row_sizes.sum())]
     count = int(respondents.max(initial=-1)) + 1
-    return Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
+    picks = Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
+    return _without_blanks(picks, len(items.options or []))
+
+
+def _without_blanks(picks: Picks, listed_count: int) -> Picks:
+    """R's `NA` is no option, unless it is listed as one or comes with other picks."""
+    is_kept = np.array([name not in PROGRAM_BLANKS for name in picks.names], bool)
+    is_kept[:listed_count] = True
+    if is_kept.all():
+        return picks
+    is_kept[picks.option[np.bincount(picks.respondent)[picks.respondent] > 1]] = True
+    stays = is_kept[picks.option]
+    return picks._replace(
+        respondent=picks.respondent[stays],
+        option=(np.cumsum(is_kept) - 1)[picks.option[stays]],
+        names=list(itertools.compress(picks.names, is_kept)),
+    )
 
 
 def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> Answers:

@@ -96,10 +96,11 @@ def _spell_numbers(name: str, cells: pd.Series, labels: frozenset[str]) -> Spell
     codes[others] = np.where(np.isnan(values[others]), MISSING, STRAY)
     column = Spelled(name, cells, codes)
     # Survey tools that export codes tick the column Q1_3 with a 3.
-    code = re.search(r"\D(\d{1,4})$", name)
-    if code and column.has(STRAY) and (labels or column.has(MISSING)):
-        is_ticked = (values[codes != MISSING] == int(code[1])).all()
-        return column._strays_as_ticks() if is_ticked else column
+    code = re.search(r"\D(\d{1,4})$", name) if labels or column.has(MISSING) else None
+    ticks = labels | {str(int(code[1]))} if code else labels
+    if ticks and column.has(STRAY) and not column.has(0) and not column.has(1):
+        strays = column.spellings(STRAY)
+        return column._strays_as_ticks() if len(strays) == 1 and strays <= ticks else column
     return column
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from analysis.errors import InputError, listed
 from analysis.limits import Limits
 from analysis.probit.answers import Answers, Vocabulary, require_columns, require_distinct
+from analysis.probit.boxes import spell_boxes
 from analysis.probit.default_items import HOW_TO_CHOOSE, find_items
-from analysis.probit.wordlike_labels import spell_boxes
 from analysis.problem import Note
 
 

@@ -36,6 +36,8 @@ def read_body(
                 return _in_one_stream(layout, types, limits)
         return _in_one_stream(layout, [_CODED] * layout.width, limits)
     except pa.ArrowInvalid as error:
+        if "UTF8" in str(error):
+            raise UnicodeError("rows in another encoding seem to have been added") from None
         raise InputError(
             f"The file cannot be read as a table ({error}). Look for a quote that is never "
             "closed, or set the option `encoding` or `delimiter`."

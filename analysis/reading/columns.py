@@ -14,7 +14,7 @@ from analysis.problem import Note
 from analysis.reading.cells import TEXT, Cells, by_row, coded, compact, is_text, positions_of
 from analysis.reading.codes import telling_codes
 from analysis.reading.dataset import Dataset
-from analysis.reading.decimal_mark import Decimal
+from analysis.reading.decimal_mark import Decimal, may_be_slips
 from analysis.reading.markers import BLANK_MARKERS, USUAL_BLANKS
 from analysis.reading.numbers import (
     Readings,
@@ -33,7 +33,9 @@ _MARKERS = pa.array(USUAL_BLANKS, TEXT)
 _TRUTHS = "true", "false"
 _ADVICE = {
     "stray_text": "Text among numbers, so the column is read as text: {}.",
-    "number_format": "Read without thousands separators or currency signs, and 5% as 0.05: {}.",
+    "number_format": (
+        "Read without thousands separators or currency signs, 5% as 0.05, and 5- as -5: {}."
+    ),
     "codes": "Kept as text, so that codes such as 007, or 1.1 and 1.10, stay as they are: {}.",
     "blank_markers": "Kept as text, though it may mean a missing value (if so, clear it): {}.",
 }
@@ -157,16 +159,24 @@ class _Text:
 
     def _decimal(self, decimal: Decimal) -> str:
         """The column's own numbers decide, then the other columns', and then only the user."""
-        if known := self.readings.decimal or decimal.seen:
-            return known
-        is_ambiguous = self._reads_two_ways("," if decimal.is_point_safe else "[.,]")
+        if (own := self.readings.decimal) and not self._rests_on_slips(own, decimal):
+            return own
+        if decimal.seen and not own:
+            return decimal.seen
+        is_ambiguous = self._reads_two_ways("," if decimal.is_point_safe and not own else "[.,]")
         if is_ambiguous.any():
+            odd = f" Is {self._first(np.not_equal(*self.readings))} mistyped?" if own else ""
             raise InputError(
                 f"{self._first(is_ambiguous)} reads two ways: with a decimal mark, or with a "
-                "thousands separator. Set the upload's option `decimal` to '.' or ',', "
+                f"thousands separator.{odd} Set the upload's option `decimal` to '.' or ',', "
                 "or write the numbers plainly."
             )
-        return "."
+        return own or "."
+
+    def _rests_on_slips(self, mark: str, decimal: Decimal) -> bool:
+        """One 45,00 among the like of 31,215 must not overturn the custom or the other columns."""
+        is_expected = mark == (decimal.seen or decimal.usual or ".")
+        return not is_expected and may_be_slips(self.some_numbers)
 
     def _reads_two_ways(self, marks: str) -> Array:
         is_ambiguous: Array = matches(self._distinct, marks) & np.all(self.readings, axis=0)
@@ -181,7 +191,7 @@ class _Text:
             findings["stray_text"].append(self._first(is_stray))
         if (is_stray & self.readings.under_either).any() and self._reads_two_ways("[.,]").any():
             return self.cells  # with both decimal marks in one column, 2.125 could be either
-        is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]")
+        is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]|\d-$")
         if is_dressed.any():
             findings["number_format"].append(self._first(is_dressed))
         if is_stray.any():

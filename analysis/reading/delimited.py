@@ -1,16 +1,20 @@
 """CSV and its relatives."""
 
 import csv
+import dataclasses
 import itertools
 import re
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
+
 from analysis.errors import InputError
 from analysis.limits import Limits
+from analysis.problem import Note
 from analysis.reading.batches import Layout
 from analysis.reading.body import read_body
-from analysis.reading.cells import Cells, coded, is_text, positions_of
+from analysis.reading.cells import Cells, coded, is_text, positions_of, rows_of
 from analysis.reading.columns import build_dataset, require_unique
 from analysis.reading.dataset import Dataset
 from analysis.reading.decimal_mark import Decimal
@@ -21,7 +25,7 @@ from analysis.reading.options import ReadOptions
 from analysis.reading.plain import plain_numbers
 from analysis.reading.rows import usual_width
 from analysis.reading.size import check_size
-from analysis.reading.totals import without_totals
+from analysis.reading.totals import find_totals
 
 
 def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limits) -> Dataset:
@@ -45,11 +49,30 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions, limits: Limi
     columns, notes = trim_margins(header, cells, footer)
     del cells
     _parse_plain_numbers(columns, layout.decimal, options.text)
-    rows = len(next(iter(columns.values())))
-    dataset = build_dataset(columns, rows, decimal, options.text, [*header.notes, *notes])
+    dataset = _without_totals(columns, decimal, options.text, [*header.notes, *notes])
     size = dataset.frame_bytes(text_bytes=path.stat().st_size)
     limits.check("max_unpacked_bytes", size, "Send fewer rows or columns.")
-    return without_totals(dataset)
+    return dataset
+
+
+def _without_totals(
+    columns: dict[str, Cells],
+    decimal: Decimal,
+    as_text: Collection[str],
+    notes: list[Note],
+    rounds: int = 2,  # subtotals, and then statistics of the whole
+) -> Dataset:
+    """Totals show in the numbers. Their labels may have made a column text, so type it again."""
+    rows = len(next(iter(columns.values())))
+    dataset = build_dataset(dict(columns), rows, decimal, as_text, notes)
+    totals = find_totals(dataset) if rounds else None
+    if totals is None:
+        return dataset
+    if totals.rows is None:
+        return dataclasses.replace(dataset, notes=[*dataset.notes, totals.note])
+    kept = np.flatnonzero(~totals.rows)
+    columns = {name: rows_of(cells, kept) for name, cells in columns.items()}
+    return _without_totals(columns, decimal, as_text, [*notes, totals.note], rounds - 1)
 
 
 def _no_rows() -> InputError:

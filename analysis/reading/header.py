@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 from analysis.errors import InputError
 from analysis.problem import Note
-from analysis.reading.headings import column_names, has_options_below, is_import_ids
+from analysis.reading.headings import column_names, has_options_below, is_import_ids, labels_boxes
 from analysis.reading.rows import Kind, Row, kind_of, quoted, usual_width
 
 _MOST_TITLE_ROWS = 50
 _BODY_ROWS = 30
+_BOUND = re.compile(r"[<>≤≥] ?\d+([.,]\d+)?")
 
 
 class Header(NamedTuple):
     names: Row  # empty where a column has no name
     body: int  # the position of the first row after it
     kinds: list[Kind]  # what each column mostly holds
+    headings: list[Row]  # the filled rows above the body
     notes: list[Note]
 
 
@@ -86,16 +88,31 @@ def find_header(rows: list[Row], header_row: int | None) -> Header:
         notes.append(Note(code="title_rows", message=message))
     body = position + 1
     while body < min(len(rows) - 1, position + 3) and (
-        _is_description(rows[body], shape) or any(map(is_import_ids, rows[body : position + 3]))
+        (_is_description(rows[body], shape) and not _holds_values(rows[body], rows[body + 1 :]))
+        or labels_boxes(rows[body], rows[body + 1 :])
+        or any(map(is_import_ids, rows[body : position + 3]))
     ):
         message = f"Left out row {body + 1}, which describes the columns: {quoted(rows[body])}."
         notes.append(Note(code="label_rows", message=message))
         body += 1
-    return Header(column_names(rows, position), body, shape.kinds, notes)
+    headings = [row for row in rows[:body] if any(row)]
+    return Header(column_names(rows, position), body, shape.kinds, headings, notes)
 
 
 def _is_description(row: Row, shape: _Shape) -> bool:
     return shape.is_labels(row) and "text" in map(kind_of, row)
+
+
+def _holds_values(row: Row, below: list[Row]) -> bool:
+    """`<0.5` is no description, and nor is a `Don't know` that is in other rows too."""
+    again = [
+        text
+        for other in below
+        if other != row
+        for text, twin in zip(row, other, strict=False)
+        if text == twin and kind_of(text) == "text" and "number" in map(kind_of, other)
+    ]
+    return any(map(_BOUND.fullmatch, row)) or 2 * len(set(again)) >= len(set(row[1:]))
 
 
 def _search(rows: list[Row], shape: _Shape) -> int:
@@ -154,4 +171,5 @@ def _no_header(rows: list[Row], shape: _Shape) -> Header:
             f"`header_row` 0 says that there is no header, but row {first + 1} holds names: "
             f"{quoted(rows[first])}. Rows are counted from 1."
         )
-    return Header([f"item{number + 1}" for number in range(shape.width)], first, shape.kinds, [])
+    names = [f"item{number + 1}" for number in range(shape.width)]
+    return Header(names, first, shape.kinds, [], [])

@@ -1,5 +1,6 @@
 """Headings of several rows, as survey tools write them."""
 
+import itertools
 from collections import Counter
 
 from analysis.reading.rows import Row, kind_of
@@ -13,6 +14,17 @@ def is_import_ids(row: Row) -> bool:
     return bool(row) and row[0].startswith('{"ImportId"')
 
 
+def labels_boxes(row: Row, below: list[Row]) -> bool:
+    """Whether a row has a word where the others have an id, and a label above each tick box."""
+    rows = [other for other in below[:_ROWS_WITH_IDS] if len(other) == len(row) and any(other)]
+    if len(rows) < 3 or len(row) < 3 or any(kind_of(text) != "text" for text in row):
+        return False
+    ids, *columns = zip(*rows, strict=True)
+    has_digit = [any(map(str.isdigit, text)) for text in (row[0], *ids)]
+    boxes = sum(len(set(cells)) == 2 and "" in cells for cells in columns)
+    return not has_digit[0] and all(has_digit[1:]) and boxes > 1
+
+
 def has_options_below(rows: list[Row], position: int) -> bool:
     """Whether the next row lacks the id that respondents have, and names the nameless columns."""
     names, *below = rows[position : position + _ROWS_WITH_IDS]
@@ -20,7 +32,13 @@ def has_options_below(rows: list[Row], position: int) -> bool:
         return False
     named = [option for name, option in zip(names, below[0], strict=True) if option and not name]
     has_ids = all(row[0] for row in below[1:] if any(row))
-    return has_ids and "text" in map(kind_of, named)
+    return has_ids and ("text" in map(kind_of, named) or _count_up(named))
+
+
+def _count_up(texts: Row) -> bool:
+    """As years do."""
+    numbers = [int(text) for text in texts if text.isascii() and text.isdigit() and len(text) < 5]
+    return len(numbers) == len(texts) > 1 and all(a < b for a, b in itertools.pairwise(numbers))
 
 
 def column_names(rows: list[Row], position: int) -> Row:

@@ -7,6 +7,8 @@ BLANK_MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "<na>", "null", "#n/a", "#null!", "\\n", ".", "-", "–", "—"}
 )
 USUAL_BLANKS = sorted(BLANK_MARKERS | {marker.upper() for marker in BLANK_MARKERS} | {"NaN"})
+# What programs write for a blank, where a person's `N/A` may be an option.
+PROGRAM_BLANKS = frozenset({"NA", "NaN", "nan", "<NA>", "NULL", "null", "#N/A", "#NULL!", "\\N"})
 CHECK_MARKS = frozenset("✓✔☑✅")
 YES_WORDS = frozenset(
     {"yes", "y", "true", "t", "checked", "selected", "ticked", "mentioned"}

@@ -1,5 +1,7 @@
 """The quick way with a column that holds nothing but plainly written numbers and blanks."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,7 @@ from analysis.reading.numbers import are_blank, matches
 from sampler.protocol import Array
 
 _SAMPLE = 10_000
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def plain_numbers(texts: pa.Array, decimal: str | None) -> Array | None:
@@ -26,7 +29,16 @@ def plain_numbers(texts: pa.Array, decimal: str | None) -> Array | None:
         values = _parsed(texts)
     if values is None or np.isnan(values).all() or telling_codes(texts, values).any():
         return None
-    return values
+    return None if decimal == "." and _may_be_thousands(texts) else values
+
+
+def _may_be_thousands(texts: pa.Array) -> bool:
+    """As 1.250 may be, where the first rows showed only whole numbers."""
+    for part in (texts[:100], texts):
+        pointed = part.filter(pc.match_substring(part, "."))
+        if not all(map(_THOUSANDS.fullmatch, pointed[:100].to_pylist())):
+            return False
+    return 0 < len(pointed) < len(texts) - texts.null_count
 
 
 def _parsed(texts: pa.Array) -> Array | None:

@@ -9,6 +9,7 @@ import contextlib
 import csv
 import json
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from python_calamine import (
@@ -16,6 +17,7 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -35,13 +37,14 @@ def convert(
     if wanted is None:
         sheet = _first_table(workbook)
     elif wanted.casefold() in known:
-        sheet = workbook.get_sheet_by_name(known[wanted.casefold()])
+        sheet = _sheet(workbook, known[wanted.casefold()])
     else:
         return {"sheets": names, "sheet": None}
     with open(target, "w", encoding="utf-8", newline="") as output:  # noqa: PTH123
         if 0 < sheet.width <= most_columns:
-            rows = sheet.iter_rows(preserve_errors=True)
-            csv.writer(output).writerows([_text(value, decimal) for value in row] for row in rows)
+            # Commas would suggest that a text such as 11.204 holds a decimal point.
+            writer = csv.writer(output, delimiter="\t")
+            writer.writerows([_text(value, decimal) for value in row] for row in _rows(sheet))
     return {"sheets": names, "sheet": sheet.name, "width": sheet.width}
 
 
@@ -49,10 +52,46 @@ def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
     sheets = []
     for about in workbook.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheets.append(workbook.get_sheet_by_name(about.name))
+            sheets.append(_sheet(workbook, about.name))
             if sheets[-1].height > _TABLE_ROWS and sheets[-1].width > 1:
                 return sheets[-1]
     return max(sheets, key=lambda sheet: sheet.height * sheet.width)
+
+
+def _sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """A cell that is merged downwards counts in each of its rows."""
+    merged = _merged_downwards(sheet)
+    open_cells: list[tuple[int, Any, int]] = []
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows):
+        if open_cells or number in merged:
+            open_cells += [(at, row[at], last) for at, last in merged.get(number, [])]
+            open_cells = [each for each in open_cells if each[2] >= number]
+            for at, value, _ in open_cells:
+                row[at] = value
+        yield row
+
+
+def _merged_downwards(sheet: CalamineSheet) -> dict[int, list[tuple[int, int]]]:
+    """By first row, each one's column and last row. Those beside wide cells are headings."""
+    try:
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return {}
+    headings = {top for (top, left), (_, right) in ranges if right > left}
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in ranges:
+        column = left - (sheet.start or (0, 0))[1]
+        if top not in headings and 0 <= column < sheet.width:
+            merged.setdefault(top, []).append((column, bottom))
+    return merged
 
 
 def _text(value: Any, decimal: str) -> Any:

@@ -1,98 +1,139 @@
-"""Rows of sums that only their numbers give away: subtotals, and a last row with no label."""
+"""Find rows that sum up others. A label such as `Total` may be a brand's, so the numbers decide."""
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from analysis.errors import cell
 from analysis.problem import Note
-from analysis.reading.cells import by_row, compact, is_text, numbers_of, positions_of, rows_of
+from analysis.reading import summary_words as words
+from analysis.reading import tallies
+from analysis.reading.cells import Cells, by_row, coded, is_text, numbers_of, positions_of
 from analysis.reading.dataset import Dataset
 from analysis.reading.numbers import matches, parsed
 from sampler.protocol import Array
 
-_FEWEST_ROWS = 6  # with fewer, a last row may well equal the others' sum by chance
-_LABEL = r"(?i)\b(sub-?)?total[es]?\b|summe\b|ergebnis\b|gesamt\b"
+_FEWEST_ROWS = 6  # with fewer, a row may well equal the others' sum by chance
 _LABEL_COLUMNS = 3
+_NUMBER_COLUMNS = 30
+_LAST_ROWS = 20
+_MOST_UNKNOWN_LABELS = 3
+_CHECKS = {words.NAMES_A_SUM: tallies.are_subtotals, words.NAMES_A_MEAN: tallies.are_group_means}
 
 
-def without_totals(dataset: Dataset) -> Dataset:
-    return _without_last_sum(_without_subtotals(dataset))
+class Totals(NamedTuple):
+    rows: Array | None  # flags for those to leave out, unless it is only a suspicion
+    message: str
+
+    @property
+    def note(self) -> Note:
+        return Note(code="total_row", message=self.message)
 
 
-def _without(dataset: Dataset, is_total: Array, message: str) -> Dataset:
-    kept = np.flatnonzero(~is_total)
-    cells = {name: compact(rows_of(column, kept)) for name, column in dataset.cells.items()}
-    return Dataset(cells, len(kept), [*dataset.notes, Note(code="total_row", message=message)])
+def find_totals(dataset: Dataset) -> Totals | None:
+    labels = {
+        name: cells
+        for name, cells in itertools.islice(dataset.cells.items(), _LABEL_COLUMNS)
+        if is_text(cells) and matches(cells.dictionary, words.ANY_LABEL).any()
+    }
+    with np.errstate(all="ignore"):
+        return (
+            _subtotals(dataset, labels, fewest=2)
+            or _last_block(dataset, labels)
+            or _subtotals(dataset, labels, fewest=1)
+            or _unlabelled_sum(dataset)
+            or _unconfirmed_label(dataset, labels)
+        )
 
 
-def _number_columns(dataset: Dataset) -> Iterator[Array]:
-    for cells in dataset.cells.values():
+def _numbers(dataset: Dataset) -> Iterator[Cells]:
+    for cells in itertools.islice(dataset.cells.values(), _NUMBER_COLUMNS):
         if is_text(cells):
             if matches(cells.dictionary[:100], r"^[-+]?\d*\.?\d+$").mean() >= 0.5:
-                yield parsed(cells.dictionary)[positions_of(cells)]
-        elif (values := numbers_of(cells)).dtype.kind != "b":
-            yield values
+                yield coded(parsed(cells.dictionary), positions_of(cells))
+        elif numbers_of(cells[:1]).dtype.kind != "b":
+            yield cells
 
 
-def _without_subtotals(dataset: Dataset) -> Dataset:
-    """`Total` may be a brand, so rows that say it go only if some column adds up in them all."""
-    is_labelled, places = np.zeros(dataset.rows, bool), []
-    for name, cells in itertools.islice(dataset.cells.items(), _LABEL_COLUMNS):
-        if is_text(cells) and (found := by_row(cells, matches(cells.dictionary, _LABEL))).any():
-            is_labelled |= found
-            first = int(found.argmax())
-            places.append(f"{cells[first].as_py()[:60]!r} in {cell(name, first)}")
-    if not places or not any(_add_up(values, is_labelled) for values in _number_columns(dataset)):
-        return dataset
-    message = (
-        f"Left out rows of totals ({is_labelled.sum():,}), such as {places[0]}; "
-        "data rows are counted without them."
-    )
-    return _without(dataset, is_labelled, message)
+def _first(name: str, cells: pa.DictionaryArray, is_meant: Array) -> str:
+    position = int(is_meant.argmax())
+    return f"{cells[position].as_py()[:60]!r} in {cell(name, position)}"
 
 
-def _add_up(values: Array, is_labelled: Array) -> bool:
-    """Whether each labelled row sums the group above it, the group below it, or all."""
-    groups = np.cumsum(is_labelled)
-    terms = np.where(is_labelled, 0, np.nan_to_num(values))
-    sums, claimed = np.bincount(groups, terms), values[is_labelled]
-    with np.errstate(all="ignore"):
-        is_sum = (
-            _agree(claimed, sums[:-1]) | _agree(claimed, sums[1:]) | _agree(claimed, sums.sum())
-        )
-    is_telling = np.bincount(groups, terms != 0).max() > 2 and np.abs(claimed).max() > 1
-    return bool(is_sum.all() and is_telling)
+def _subtotals(
+    dataset: Dataset, labels: dict[str, pa.DictionaryArray], fewest: int
+) -> Totals | None:
+    for pattern, are_confirmed in _CHECKS.items():
+        is_labelled, places = np.zeros(dataset.rows, bool), []
+        for name, cells in labels.items():
+            if (found := by_row(cells, matches(cells.dictionary, pattern))).any():
+                is_labelled |= found
+                places.append(_first(name, cells, found))
+        if places and is_labelled.sum() >= fewest and are_confirmed(_numbers(dataset), is_labelled):
+            return Totals(
+                is_labelled,
+                f"Left out rows of totals or means ({is_labelled.sum():,}), such as {places[0]}; "
+                "data rows are counted without them.",
+            )
+    return None
 
 
-def _agree(claimed: "Array | float", sums: Array) -> Array:
-    return np.isclose(sums, claimed, rtol=1e-6, atol=0)
+def _last_block(dataset: Dataset, labels: dict[str, pa.DictionaryArray]) -> Totals | None:
+    """Rows at the end with a statistic's name or with no id, and a few with unknown names."""
+    offset = max(dataset.rows - _LAST_ROWS, 0)
+    is_named = np.zeros(dataset.rows - offset, bool)
+    for cells in labels.values():
+        texts = cells[offset:].dictionary_decode()
+        is_label = matches(texts, words.ANY_LABEL) & ~matches(texts, "(?i)^sub")
+        is_named |= is_label & (len(texts.filter(is_label).unique()) == is_label.sum())
+    marked = offset + np.flatnonzero(is_named | _lack_ids(dataset, offset))
+    for at, start in enumerate(marked.tolist()):
+        # `Min` may come before the mean, but a row that only lacks its id must speak for itself.
+        has_name, unknown = is_named[start - offset], dataset.rows - start - len(marked[at:])
+        is_block = unknown <= (_MOST_UNKNOWN_LABELS if has_name else 0)
+        rows = marked[at:] if has_name else marked[at : at + 1]
+        if is_block and tallies.holds_statistics(_numbers(dataset), start, rows):
+            message = f"Left out data row {start + 1:,} and any after it, which sum up those above."
+            return Totals(np.arange(dataset.rows) >= start, message)
+    return None
 
 
-def _without_last_sum(dataset: Dataset) -> Dataset:
-    """Leave the row out if several columns agree that it is a total; if only one does, say so."""
-    sums = _count_sums(_number_columns(dataset)) if dataset.rows >= _FEWEST_ROWS else 0
-    if sums > 1:
-        is_last = np.arange(dataset.rows) == dataset.rows - 1
-        return _without(dataset, is_last, "Left out the last row, which is the sum of the others.")
-    if sums:
-        message = "The last row equals the sum of the others. If it is a total, remove it."
-        dataset.notes.append(Note(code="total_row", message=message))
-    return dataset
+def _lack_ids(dataset: Dataset, offset: int) -> Array:
+    """Which rows from `offset` on are blank in a first column that holds ids until then."""
+    first = next(iter(dataset.cells.values()))
+    last = first[offset:]
+    is_blank = last.dictionary_decode().is_null() if is_text(last) else np.isnan(numbers_of(last))
+    flags = np.array(is_blank)
+    if flags.any():
+        above = first[: offset + flags.argmax()]
+        ids = positions_of(above) if is_text(above) else numbers_of(above)
+        flags &= len(np.unique(ids)) == len(ids)
+    return flags
 
 
-def _count_sums(columns: Iterator[Array]) -> int:
-    """How many columns end in a telling sum. 0 if another ends otherwise and is not an id."""
-    sums, needed = 0, 1
-    for position, values in enumerate(columns):
-        last = float(values[-1])
-        with np.errstate(all="ignore"):
-            is_sum = _agree(last, np.nansum(values[:-1]))
-        if is_sum:
-            sums += abs(last) > 1 and int(np.count_nonzero(values)) > 3
-        elif position == 0 and not np.isnan(last):
-            needed = 3
-        elif not np.isnan(last):
-            return 0
-    return sums if sums >= needed else 0
+def _unlabelled_sum(dataset: Dataset) -> Totals | None:
+    """The row goes if several columns agree that it is a total. If only one does, say so."""
+    ends = {"last": dataset.rows - 1, "first": 0} if dataset.rows >= _FEWEST_ROWS else {}
+    for end, row in ends.items():
+        sums = tallies.count_sums(_numbers(dataset), row)
+        if sums > 1:
+            message = f"Left out the {end} row, which is the sum of the others."
+            return Totals(np.arange(dataset.rows) == row, message)
+        if sums:
+            message = f"The {end} row equals the sum of the others. If it is a total, remove it."
+            return Totals(None, message)
+    return None
+
+
+def _unconfirmed_label(dataset: Dataset, labels: dict[str, pa.DictionaryArray]) -> Totals | None:
+    name = next(iter(dataset.cells))
+    if (cells := labels.get(name)) is None:
+        return None
+    found = by_row(cells, matches(cells.dictionary, words.SURE_LABEL))
+    if not 0 < 4 * found.sum() <= dataset.rows:
+        return None
+    message = f"Kept {_first(name, cells, found)} as data. If that row sums up others, remove it."
+    return Totals(None, message)

@@ -40,9 +40,8 @@ def read_workbook(path: Path, signature: bytes, options: ReadOptions, limits: Li
         others = [name for name in sheets if name != sheet]
         choice = f"To read one of {listed(others)}, set the option `sheet`." if others else ""
         try:
-            dataset = read_delimited(
-                target, "utf-8", options.model_copy(update={"delimiter": ","}), limits
-            )
+            with_tabs = options.model_copy(update={"delimiter": "\t"})
+            dataset = read_delimited(target, "utf-8", with_tabs, limits)
         except InputError as error:
             raise InputError(f"Sheet {sheet!r}: {error} {choice}".strip()) from None
     if others and options.sheet is None:

@@ -157,6 +157,26 @@ def test_an_option_code_is_a_tick():
     assert prepared({"Q1_1": [1, None], "Q1_2": [None, 2]}).answers.tolist() == [[1, 0], [0, 1]]
 
 
+@pytest.mark.parametrize("items", [None, ["tea", "gin", "milk", "jam"]])
+def test_boxes_may_be_ticked_by_their_place_in_the_question(items):
+    picks = survey()
+    boxes = picks.where(picks == 1) * [1, 3, 4]
+    boxes.insert(1, "gin", None)
+    problem = prepared(boxes.assign(wave=2), items=items, blanks="no")
+    assert problem.all_items == ["tea", "gin", "milk", "jam"]
+    assert problem.answers.tolist() == picks.to_numpy().tolist()
+
+
+def test_rs_na_among_picks_is_a_blank_unless_it_is_shown_to_be_an_option():
+    cells = ["a;b", "NA", "a", "b"]
+    problem = prepared({"picks": cells}, items=JOINED, blanks="no_if_answered")
+    assert (problem.all_items, len(problem.answers)) == (["a", "b"], 3)
+    with pytest.raises(InputError, match="`blanks`"):
+        prepared({"who": [1, 1, 2, 3], "pick": ["a", "b", "NA", "a"]}, items=LONG)
+    assert "NA" in prepared({"picks": [*cells, "a;NA"]}, items=JOINED).all_items
+    assert "NA" in prepared({"picks": cells}, items=JOINED | {"options": ["a", "NA"]}).all_items
+
+
 def test_blanks_beside_explicit_noes_are_missing():
     problem = prepared({"a": ["Yes", "NA", "No", None], "b": [0, 1, None, None]})
     assert problem.answers.tolist() == [[1, 0], [-1, 1], [0, -1]]
@@ -322,3 +342,11 @@ def test_a_survey_tools_empty_columns_are_no_boxes():
     boxes = respelled(survey(), 1, None)
     extras = {"ResponseId": "r", "RecipientEmail": None, "Q1_4_TEXT": ["own", "own"] + [None] * 198}
     assert prepared(boxes.assign(**extras), blanks="no").all_items == list(boxes)
+
+
+@pytest.mark.parametrize(
+    ("sign", "own"), [("ResponseId", "Q_RelevantIDDuplicate"), ("record_id", "drinks_complete")]
+)
+def test_a_survey_tools_flags_are_no_items(sign, own):
+    data = survey().assign(**{sign: range(200), own: [0, 1] * 100})
+    assert prepared(data).all_items == ["tea", "milk", "jam"]

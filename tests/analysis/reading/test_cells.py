@@ -99,11 +99,38 @@ def test_other_columns_show_the_decimal_mark():
         ("q,x\n1,1.234 €\n2,2.345 €\n", {}),
         ('{"q": ["1,3", "2"], "x": ["1,000", "2,000"]}', {}),
         ('{"x": ["750", "1.000"]}', {}),
+        ('q,x\n1.55,"31,215"\n2.75,"42,987"\n3.25,"45,00"\n', {}),
+        ("q;x\n1,55;3.215\n2,75;2.987\n3,25;3.10\n", {}),
+        ('q,x\n1,3.215\n2,2.987\n3,"3,1"\n4,3.456\n', {}),
+        ('x,q\n3.215,120\n2.987,"131,5"\n3.104,140\n', {}),
+        ("month;x\n01.2023;1.950\n02.2023;1.204\n", {}),
+        ("rank;x\n1.;1.950\n2.;1.204\n", {}),
+        ("code;x\n250.01;950\n401.9;1.204\n", {}),
+        pytest.param("q,x\n" + "a,750\nb,20\n" * 200 + "c,1.250\n", {}, id="late"),
     ],
 )
 def test_weak_signs_of_the_decimal_mark_settle_nothing(text, options):
     with pytest.raises(InputError, match=r"column 'x'.*reads two ways"):
         read(text, **options)
+
+
+def test_a_mistyped_cell_is_named_beside_the_one_that_it_makes_ambiguous():
+    with pytest.raises(InputError, match="Is '45,00' in column 'value', data row 3 mistyped"):
+        column(["31,215", "42,987", "45,00"], ",")
+
+
+def test_text_among_a_workbooks_whole_numbers_may_hold_thousands():
+    frame = pd.DataFrame({"w": [0.5, 1.25, 2.5], "x": [12750, "11.204", 13875]})
+    with pytest.raises(InputError, match="reads two ways"):
+        read(as_xlsx(frame))
+
+
+def test_one_number_below_one_shows_the_mark_of_a_fixed_format():
+    assert values(column(["1,250", "2,750", "0,125", "3,500"], "\t")) == [1.25, 2.75, 0.125, 3.5]
+
+
+def test_a_final_minus_is_noted():
+    assert note_codes(column(["1935-", "1940-"])) == ["number_format"]
 
 
 def test_a_stray_word_keeps_a_column_text_with_plain_numbers():

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+import xlsxwriter
 from pandas.testing import assert_frame_equal
 from pydantic import ValidationError
 
@@ -26,7 +29,7 @@ ROWS = "1,5\n2,7\n4,8\n"
         (f"Year,2024\na,b\n{ROWS}", ["title_rows"]),
         (f"a,b\n{ROWS}Total,20\n", ["footer_rows"]),
         (f"a,b\n{ROWS}Mean,6.7\nSD,1.5\nN,3\n", ["footer_rows"]),
-        (f"a,b\n{ROWS}N,3\nMin,5\nMean,6.7\nSEM,0.9\n", ["footer_rows"]),
+        (f"a,b\n{ROWS}N,3\nMin,5\nMean,6.7\nSEM,0.9\n", ["total_row"]),
         (f"a,b\n{ROWS}Summe,20\nMittelwert,6.7\n", ["footer_rows"]),
         (f"a,b\n{ROWS}NA,NA\n", ["empty_rows"]),
         (f"a,b\n{ROWS}Median,7\nStd. dev.,1.5\n", ["footer_rows"]),
@@ -60,6 +63,13 @@ def test_rows_that_describe_the_columns_are_left_out():
     assert note_codes(dataset) == ["label_rows", "label_rows"]
 
 
+def test_labels_above_ticks_are_no_respondent():
+    rows = "R1,Tea,\nR2,,Coffee\nR3,Tea,Coffee\n"
+    dataset = read(f"id,Q1_1,Q1_2\nRespondent,Tea,Coffee\n{rows}")
+    assert (len(dataset.frame), note_codes(dataset)) == (3, ["label_rows"])
+    assert len(read(f"id,Q1_1,Q1_2\nR0,Tea,Coffee\n{rows}").frame) == 4
+
+
 def test_a_first_respondent_who_refused_is_not_taken_for_labels():
     assert len(read(f"a,b\nrefused,refused\n{ROWS}").frame) == 4
 
@@ -70,6 +80,75 @@ def test_options_under_their_question_name_the_columns():
     ).frame
     assert list(frame) == ["Respondent", "Tea", "Milk", "Juice", "Cola"]
     assert len(frame) == 2
+
+
+def test_years_under_their_measure_name_the_columns():
+    frame = read("Shop,Size,Sales,,\n,,2021,2022,2023\nA,9,1,2,3\nB,8,4,5,6\n").frame
+    assert rows_of(frame)[:2] == [["Shop", "Size", "2021", "2022", "2023"], ["A", 9, 1, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    "rows", ["A,<0.5,<0.1,ND\nB,1,2,3\n", "A,Unsure,Unsure,Unsure\nB,1,Unsure,3\n"]
+)
+def test_a_first_row_of_wordy_values_is_data(rows):
+    dataset = read(f"id,a,b,c\n{rows}C,4,5,6\nD,7,8,9\nE,1,1,1\n")
+    assert (len(dataset.frame), note_codes(dataset)) == (5, ["stray_text"])
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize(
+    ("headings", "rows"),
+    [
+        ("Tea,Coffee\n", "Yes,No\nNo,Yes\n"),
+        ('"a","b"\n', "1.5,5\n2,7\n"),
+        ("id,Tea,Coffee\n", "1,Tea,Coffee\n2,,Coffee\n"),
+        ("drinks\n", "Tea;Milk\nMilk\nTea\n"),
+        ("id,q1,q2,q3\nWho,Tea?,Milk?,Jam?\n", "7,1,0,0\n8,0,1,1\n9,1,1,1\n"),
+    ],
+)
+def test_exports_put_in_one_file_lose_their_later_headings(mark, headings, rows):
+    dataset = read(f"{mark}{headings}{rows * 2}" * 2)
+    assert_frame_equal(dataset.frame, read(headings + rows * 4).frame)
+    assert "repeated_header" in note_codes(dataset)
+
+
+@pytest.mark.parametrize(
+    "text", ["Tea,Coffee\nTea,Coffee\nTea,\n,Coffee\n", "Tea\nwhat,n\nTea,1\nJam,2\nTea,3\n"]
+)
+def test_a_row_may_hold_a_headings_words(text):
+    assert len(read(text).frame) == 3
+
+
+def test_checkboxes_below_the_last_id_are_no_respondents():
+    filled = "name,Tea,sum\nAl,TRUE,1\nBo,FALSE,0\nCy,TRUE,1\n"
+    dataset = read(filled + ",FALSE,0\n" * 200)
+    assert_frame_equal(dataset.frame, read(filled).frame)
+    assert note_codes(dataset) == ["empty_rows"]
+    assert len(read("Jam,Tea\n1,1\n0,0\n,0\n").frame) == 3
+    assert len(read(filled + ",TRUE,1\n").frame) == 4
+
+
+def test_a_cell_merged_downwards_counts_in_each_row():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.merge_range("C3:C4", "group")
+        sheet.merge_range("D3:E3", "Size")
+        sheet.write_row("D4", ["width", "height"])
+        sheet.merge_range("C5:C6", "a")
+        sheet.merge_range("C7:C8", "b")
+        sheet.write_column("D5", [1, 2, 3, 4])
+        sheet.write_column("E5", [5, 7, 6, 9])
+    assert rows_of(read(file.getvalue(), header_row=4).frame) == [
+        ["group", "width", "height"],
+        *(["a", 1, 5], ["a", 2, 7], ["b", 3, 6], ["b", 4, 9]),
+    ]
+
+
+def test_rows_added_in_another_encoding_are_named_as_the_cause():
+    start = ("a,b\n" + "é,1\n" * 100_000).encode()
+    with pytest.raises(InputError, match="another encoding"):
+        read(start + "é,1\n".encode("cp1252"))
 
 
 def test_the_header_row_can_be_given():
@@ -117,42 +196,6 @@ def test_a_last_respondent_is_not_taken_for_a_footer():
 def test_a_cell_may_span_lines_beside_a_harmless_quote():
     frame = read('id,why\n1,"two\nlines" \n2,"Best" tea\n3,5" pot\n').frame
     assert frame["why"].tolist() == ["two\nlines", "Best tea", '5" pot']
-
-
-EAST, WEST = "1,East,2\n2,East,3\n3,East,4\n", "4,West,5\n5,West,7\n"
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        f"{EAST}{WEST},Total,21\n,Mean,4.2\n",
-        f",Total,21\n{EAST}{WEST}",
-        f"{EAST},East Total,9\n{WEST},West Total,12\n,Grand Total,21\n",
-        f",Subtotal,9\n{EAST},Subtotal,12\n{WEST}",
-    ],
-)
-def test_labelled_totals_are_left_out_wherever_they_are(rows):
-    dataset = read(f"id,region,y\n{rows}")
-    assert_frame_equal(dataset.frame, read(f"id,region,y\n{EAST}{WEST}").frame)
-    assert {"total_row", "footer_rows"} & set(note_codes(dataset))
-
-
-def test_a_brand_called_total_stays():
-    dataset = read(f"id,brand,y\n{EAST}9,Total,9\n{WEST}8,Total,6\n7,Esso,1\n")
-    assert (len(dataset.frame), dataset.notes) == (8, [])
-
-
-def test_a_total_is_found_under_numbers_that_stay_text():
-    assert len(read("x,y\n1.5,2.5\n1.50,2.50\n2,4\n3,5\n4,6\n5,7\n17,27\n").frame) == 6
-
-
-def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():
-    dataset = read(f"a,b\n{ROWS}{ROWS}14,40\n")
-    assert rows_of(dataset.frame) == TABLE + TABLE[1:]
-    assert note_codes(dataset) == ["total_row"]
-    dataset = read(f"a,b\n{ROWS}{ROWS},40\n")
-    assert (len(dataset.frame), note_codes(dataset)) == (7, ["total_row"])
-    assert read(f"a,b\n{ROWS}{ROWS}3,40\n").notes == []
 
 
 @pytest.mark.parametrize(

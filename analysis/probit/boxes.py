@@ -1,4 +1,4 @@
-"""Options called `N/A` or `No`, in exports that tick a box with its label."""
+"""Ticks that only the other boxes explain: an option's number, or a label such as `N/A`."""
 
 import pandas as pd
 
@@ -8,8 +8,26 @@ from sampler.probit.posterior import MISSING
 
 
 def spell_boxes(frame: pd.DataFrame, names: list[str]) -> list[Spelled]:
-    """One such text among blanks is a tick, if the other boxes show that labels are ticks."""
-    columns = [spell(name, frame[name]) for name in names]
+    return _with_wordlike_labels(_with_numbers([spell(name, frame[name]) for name in names]))
+
+
+def _with_numbers(columns: list[Spelled]) -> list[Spelled]:
+    """Some tools tick a question's first box with a 1, its second with a 2, and so on."""
+    boxes, number = [], 0
+    for column in columns:
+        is_next = number > 0 and column.cells.dtype != "str" and column.codes.max() < 0
+        if is_next and (number > 1 or column.has(MISSING)):
+            column = spell(column.name, column.cells, frozenset({str(number + 1)}))
+        if column.has(STRAY) or column.has(0):
+            number = 0
+        else:
+            number = number + 1 if is_next or not column.has(1) else 1
+        boxes.append(column)
+    return boxes
+
+
+def _with_wordlike_labels(columns: list[Spelled]) -> list[Spelled]:
+    """`N/A` or `No` among blanks is a tick, if the other boxes show that labels are ticks."""
     if not any(map(_seems_unpicked, columns)):
         return columns
     relabelled = (column.with_any_label() for column in columns)
