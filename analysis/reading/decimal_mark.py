@@ -51,8 +51,9 @@ class Decimal(NamedTuple):
         marks.discard(".,")
         has_groups = not marks and self._seem_grouped(texts)
         is_doubted = self.is_doubted or "," in marks or has_groups
-        if all(map(_CODE_OR_DAY.fullmatch, texts)) or may_be_slips(texts):
-            marks &= {self.usual or "."}  # too weak to overturn the custom
+        unusual = marks - {self.usual or "."}
+        if unusual and (all(map(_CODE_OR_DAY.fullmatch, texts)) or may_be_slips(texts)):
+            marks -= unusual  # too weak to overturn the custom
         return self._replace(
             shown=self.shown | marks,
             is_doubted=is_doubted,
