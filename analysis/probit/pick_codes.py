@@ -20,7 +20,7 @@ def refuse_merged_ids(ids: "pd.Index[Any]", column: str) -> None:
         is_rounded = bool(ids.str.fullmatch(r"\d([.,]\d+)?E\+\d\d").any())
     else:
         values = ids.to_numpy(np.float64)
-        if (values % 1).any():
+        if (values != np.floor(values)).any():
             raise InputError(
                 f"The ids in column {column!r} were read as decimal numbers, so 1.1 and 1.10 would "
                 f"be one respondent. {_KEEP_TEXT}"

@@ -53,6 +53,13 @@ def by_row(cells: pa.DictionaryArray, flags: Array) -> Array:
     return flags[positions_of(cells)] if flags.any() else np.zeros(len(cells), bool)
 
 
+def are_empty(cells: Cells) -> Array:
+    """Which rows hold no value. A text such as `NA` is one."""
+    if isinstance(cells, np.ndarray):
+        return np.isnan(cells)
+    return by_row(cells, cells.dictionary.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+
+
 def numbers_of(cells: Cells) -> Array:
     if isinstance(cells, np.ndarray):
         return cells

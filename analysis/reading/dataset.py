@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from analysis.problem import Note
-from analysis.reading.cells import TEXT, Cells, by_row, is_text
+from analysis.reading.cells import TEXT, Cells, are_empty, is_text
 
 ColumnType: TypeAlias = Literal["integer", "number", "boolean", "text"]
 
@@ -73,13 +73,8 @@ def _value_type(cells: Cells) -> np.dtype[Any]:
 
 
 def _described(name: str, cells: Cells) -> Column:
-    if isinstance(cells, np.ndarray):
-        is_blank = np.isnan(cells)
-    else:
-        is_null = cells.dictionary.is_null(nan_is_null=True)
-        is_blank = by_row(cells, is_null.to_numpy(zero_copy_only=False))
     kind = _TYPES.get(_value_type(cells).kind, "text")
-    return Column(name=name, type=kind, missing=int(np.count_nonzero(is_blank)))
+    return Column(name=name, type=kind, missing=int(np.count_nonzero(are_empty(cells))))
 
 
 def _as_frame(columns: dict[str, "Cells | pa.ChunkedArray"], rows: int) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.reading.cells import Cells, by_row, is_text
+from analysis.reading.cells import Cells, are_empty, by_row, is_text
 from analysis.reading.rows import Row
 from sampler.protocol import Array
 
@@ -28,20 +28,14 @@ def _repeats(heading: Row, cells: list[Cells]) -> "Array | bool":
         is_same &= has_name
         if not is_same.any():
             return False
-        counts += [has_name.sum()] if (~has_name & ~_is_empty(column)).any() else []
+        counts += [has_name.sum()] if (~has_name & ~are_empty(column)).any() else []
     for name, column in pairs:
-        is_same &= bool(name) or _is_empty(column)
+        is_same &= bool(name) or are_empty(column)
     # Where boxes are ticked by their names, a row of them all is a respondent. Some name must
     # come in these rows alone, and a lone column's must not be a common value.
     times = is_same.sum()
     is_common = len(named) == 1 and times > 1 + len(is_same) // 20
     return is_same if times in counts and not is_common else False
-
-
-def _is_empty(cells: Cells) -> Array:
-    if is_text(cells):
-        return by_row(cells, cells.dictionary.is_null().to_numpy(False))
-    return np.isnan(cells)
 
 
 def _holds(cells: pa.DictionaryArray, name: str) -> Array:

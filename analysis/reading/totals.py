@@ -11,7 +11,15 @@ from analysis.errors import cell
 from analysis.problem import Note
 from analysis.reading import summary_words as words
 from analysis.reading import tallies
-from analysis.reading.cells import Cells, by_row, coded, is_text, numbers_of, positions_of
+from analysis.reading.cells import (
+    Cells,
+    are_empty,
+    by_row,
+    coded,
+    is_text,
+    numbers_of,
+    positions_of,
+)
 from analysis.reading.dataset import Dataset
 from analysis.reading.numbers import matches, parsed
 from sampler.protocol import Array
@@ -104,9 +112,7 @@ def _last_block(dataset: Dataset, labels: dict[str, pa.DictionaryArray]) -> Tota
 def _lack_ids(dataset: Dataset, offset: int) -> Array:
     """Which rows from `offset` on are blank in a first column that holds ids until then."""
     first = next(iter(dataset.cells.values()))
-    last = first[offset:]
-    is_blank = last.dictionary_decode().is_null() if is_text(last) else np.isnan(numbers_of(last))
-    flags = np.array(is_blank)
+    flags = are_empty(first[offset:])
     if flags.any():
         above = first[: offset + flags.argmax()]
         ids = positions_of(above) if is_text(above) else numbers_of(above)
