@@ -18,7 +18,7 @@ def repeated_headings(headings: list[Row], cells: list[Cells]) -> Array:
 
 
 def _repeats(heading: Row, cells: list[Cells]) -> "Array | bool":
-    pairs = list(zip(heading, cells, strict=False))
+    pairs = list(zip(heading + [""] * len(cells), cells, strict=False))
     named = [(name, column) for name, column in pairs if name and is_text(column)]
     if len(named) < sum(map(bool, heading)):
         return False

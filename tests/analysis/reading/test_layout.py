@@ -119,6 +119,11 @@ def test_a_row_may_hold_a_headings_words(text):
     assert len(read(text).frame) == 3
 
 
+def test_a_row_that_only_starts_with_the_title_stays():
+    dataset = read("Wales\nplace,n\nFife,1\nWales,2\nKent,3\n")
+    assert (len(dataset.frame), note_codes(dataset)) == (3, ["title_rows"])
+
+
 def test_checkboxes_below_the_last_id_are_no_respondents():
     filled = "name,Tea,sum\nAl,TRUE,1\nBo,FALSE,0\nCy,TRUE,1\n"
     dataset = read(filled + ",FALSE,0\n" * 200)
