@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.errors import cell
 from sampler.protocol import Array
 
 Cells: TypeAlias = "Array | pa.DictionaryArray"
@@ -58,6 +59,21 @@ def are_empty(cells: Cells) -> Array:
     if isinstance(cells, np.ndarray):
         return np.isnan(cells)
     return by_row(cells, cells.dictionary.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+
+
+def first_place(name: str, cells: pa.DictionaryArray, is_meant: Array) -> str:
+    """For a message: the text of the first flagged row, and where it is."""
+    position = int(is_meant.argmax())
+    return f"{cells[position].as_py()[:60]!r} in {cell(name, position)}"
+
+
+def keys_of(cells: Cells) -> Array:
+    """A number for each row, to compare rows by."""
+    return positions_of(cells) if is_text(cells) else numbers_of(cells)
+
+
+def are_distinct(cells: Cells) -> bool:
+    return len(np.unique(keys_of(cells))) == len(cells)
 
 
 def numbers_of(cells: Cells) -> Array:

@@ -9,9 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.errors import InputError, cell, listed
+from analysis.errors import InputError, listed
 from analysis.problem import Note
-from analysis.reading.cells import TEXT, Cells, by_row, coded, compact, is_text, positions_of
+from analysis.reading.cells import (
+    TEXT,
+    Cells,
+    by_row,
+    coded,
+    compact,
+    first_place,
+    is_text,
+    positions_of,
+)
 from analysis.reading.codes import telling_codes
 from analysis.reading.dataset import Dataset
 from analysis.reading.decimal_mark import Decimal, may_be_slips
@@ -210,5 +219,4 @@ class _Text:
         return int(np.count_nonzero(by_row(self.cells, is_meant)))
 
     def _first(self, is_meant: Array) -> str:
-        position = int(np.argmax(by_row(self.cells, is_meant)))
-        return f"{self.cells[position].as_py()[:60]!r} in {cell(self.name, position)}"
+        return first_place(self.name, self.cells, by_row(self.cells, is_meant))

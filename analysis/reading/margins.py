@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from analysis.errors import listed
 from analysis.problem import Note
-from analysis.reading.cells import TEXT, Cells, by_row, is_text, positions_of, rows_of
+from analysis.reading.cells import TEXT, Cells, are_distinct, by_row, is_text, keys_of, rows_of
 from analysis.reading.header import Header
 from analysis.reading.numbers import are_among, mean_blank
 from analysis.reading.repeats import repeated_headings
@@ -79,8 +79,7 @@ def _are_unused(cells: list[Cells]) -> "Array | bool":
     last = len(ids) - int(is_blank.sum())
     if not 2 < last < len(ids) or is_blank[:last].any():
         return False
-    is_distinct = len(np.unique((positions_of(ids) if is_text(ids) else ids)[:last])) == last
-    return is_blank & _in_every_column(cells, _is_nothing) & is_distinct
+    return is_blank & _in_every_column(cells, _is_nothing) & are_distinct(ids[:last])
 
 
 def _is_nothing(cells: Cells) -> Array:
@@ -159,7 +158,7 @@ def _has_required_column(columns: list[Cells], is_empty: Array) -> bool:
     is_lone = sum(not _is_blank(cells).all() for cells in columns) == 1
     for cells in columns:
         if len(filled) and not _is_blank(cells)[filled].any():
-            values = (positions_of(cells) if is_text(cells) else cells)[filled]
+            values = keys_of(cells)[filled]
             is_picks = is_lone and kind_of(_row([cells], filled[0])[0]) != "number"
             if not is_picks and ((values != values[0]).any() or len(filled) == 1):
                 return True

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from analysis.errors import cell
 from analysis.problem import Note
 from analysis.reading import summary_words as words
 from analysis.reading import tallies
 from analysis.reading.cells import (
     Cells,
+    are_distinct,
     are_empty,
     by_row,
     coded,
+    first_place,
     is_text,
     numbers_of,
     positions_of,
@@ -49,9 +50,9 @@ def find_totals(dataset: Dataset) -> Totals | None:
     }
     with np.errstate(all="ignore"):
         return (
-            _subtotals(dataset, labels, fewest=2)
+            _subtotals(dataset, labels, is_lone=False)
             or _last_block(dataset, labels)
-            or _subtotals(dataset, labels, fewest=1)
+            or _subtotals(dataset, labels, is_lone=True)
             or _unlabelled_sum(dataset)
             or _unconfirmed_label(dataset, labels)
         )
@@ -66,21 +67,17 @@ def _numbers(dataset: Dataset) -> Iterator[Cells]:
             yield cells
 
 
-def _first(name: str, cells: pa.DictionaryArray, is_meant: Array) -> str:
-    position = int(is_meant.argmax())
-    return f"{cells[position].as_py()[:60]!r} in {cell(name, position)}"
-
-
 def _subtotals(
-    dataset: Dataset, labels: dict[str, pa.DictionaryArray], fewest: int
+    dataset: Dataset, labels: dict[str, pa.DictionaryArray], is_lone: bool
 ) -> Totals | None:
     for pattern, are_confirmed in _CHECKS.items():
         is_labelled, places = np.zeros(dataset.rows, bool), []
         for name, cells in labels.items():
             if (found := by_row(cells, matches(cells.dictionary, pattern))).any():
                 is_labelled |= found
-                places.append(_first(name, cells, found))
-        if places and is_labelled.sum() >= fewest and are_confirmed(_numbers(dataset), is_labelled):
+                places.append(first_place(name, cells, found))
+        is_meant = places and (is_labelled.sum() == 1) == is_lone
+        if is_meant and are_confirmed(_numbers(dataset), is_labelled):
             return Totals(
                 is_labelled,
                 f"Left out rows of totals or means ({is_labelled.sum():,}), such as {places[0]}; "
@@ -113,11 +110,7 @@ def _lack_ids(dataset: Dataset, offset: int) -> Array:
     """Which rows from `offset` on are blank in a first column that holds ids until then."""
     first = next(iter(dataset.cells.values()))
     flags = are_empty(first[offset:])
-    if flags.any():
-        above = first[: offset + flags.argmax()]
-        ids = positions_of(above) if is_text(above) else numbers_of(above)
-        flags &= len(np.unique(ids)) == len(ids)
-    return flags
+    return flags & are_distinct(first[: offset + flags.argmax()]) if flags.any() else flags
 
 
 def _unlabelled_sum(dataset: Dataset) -> Totals | None:
@@ -141,5 +134,7 @@ def _unconfirmed_label(dataset: Dataset, labels: dict[str, pa.DictionaryArray]) 
     found = by_row(cells, matches(cells.dictionary, words.SURE_LABEL))
     if not 0 < 4 * found.sum() <= dataset.rows:
         return None
-    message = f"Kept {_first(name, cells, found)} as data. If that row sums up others, remove it."
+    message = (
+        f"Kept {first_place(name, cells, found)} as data. If that row sums up others, remove it."
+    )
     return Totals(None, message)
