@@ -23,6 +23,14 @@ def survey(rows=200):
     return pd.DataFrame(picks, columns=["tea", "milk", "jam"])
 
 
+def respelled(frame, yes, no):
+    return frame.map({1: yes, 0: no}.get)
+
+
+def labelled(frame, label=str):
+    return pd.DataFrame({name: frame[name].map({1: label(name)}) for name in frame})
+
+
 def heights(rows=200):
     return np.random.default_rng(1).normal(1.7, 0.1, rows)
 
