@@ -19,17 +19,17 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.limits import Limits
-from analysis.problem import Fit
-from analysis.regression.checks import CHECKS
-from analysis.regression.kind import compile_kernels
-from analysis.regression.predictions import PREDICT
-from analysis.regression.problem import RegressionProblem, prepare
-from analysis.regression.spec import RegressionSpec
-from analysis.table import LevelOptions
 from benchmarks.figure import Figure
+from models.problem import Fit
+from models.regression.checks import CHECKS
+from models.regression.kind import compile_kernels
+from models.regression.predictions import PREDICT
+from models.regression.problem import RegressionProblem, prepare
+from models.regression.spec import RegressionSpec
+from models.table import LevelOptions
 from sampler.diagnostics.convergence import convergence
 from sampler.protocol import Draws
+from tabular.limits import Limits
 
 CHAINS = 4
 LINE_FILE = Path(__file__).parents[1] / "examples" / "line.csv"

@@ -8,16 +8,16 @@ import anyio
 from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
-from analysis.registry import KINDS
+from models.registry import KINDS
+from runtime.database import open_database
+from runtime.problems import Problems, load_frame
+from runtime.settings import Settings
 from service.report.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
 from worker.broker import Publisher, create_celery
-from worker.database import open_database
 from worker.embedded import EmbeddedWorker
 from worker.kernels import load_kernels
-from worker.problems import Problems, load_frame
-from worker.settings import Settings
 from worker.sweeper import Sweeper
 from worker.workplace import Workplace
 

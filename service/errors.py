@@ -10,9 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
-from analysis.errors import InputError, LimitError, listed
-from analysis.registry import KINDS
+from models.registry import KINDS
 from store.errors import UNAVAILABLE, ConflictError, NotFoundError, QueueFullError
+from tabular.messages import InputError, LimitError, listed
 
 Model = TypeVar("Model", bound=BaseModel)
 

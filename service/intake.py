@@ -4,11 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.errors import InputError, listed
-from analysis.reading.dataset import Dataset
-from analysis.reading.files import read_file
-from analysis.reading.inline import read_inline
-from analysis.reading.options import ReadOptions
+from runtime.problems import load_frame
 from service.backend import Backend
 from service.errors import narrowed
 from service.schemas import Rows
@@ -16,7 +12,11 @@ from service.upload import Upload
 from store import datasets
 from store.datasets import NewDataset, StoredDataset
 from store.job import Job
-from worker.problems import load_frame
+from tabular.messages import InputError, listed
+from tabular.reading.dataset import Dataset
+from tabular.reading.files import read_file
+from tabular.reading.inline import read_inline
+from tabular.reading.options import ReadOptions
 
 
 def storable(dataset: Dataset) -> NewDataset:

@@ -5,20 +5,20 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from analysis.errors import listed
-from analysis.problem import Fit
-from analysis.registry import KINDS, tables_of
-from analysis.stored_tables import from_records
-from analysis.table import Options, Prediction, Table
+from models.problem import Fit
+from models.registry import KINDS, tables_of
+from models.stored_tables import from_records
+from models.table import Options, Prediction, Table
+from runtime.cache import Cache
+from runtime.problems import Problems
+from runtime.settings import Settings
 from sampler.protocol import Draws
 from store import checkpoints, results
 from store.checkpoints import DrawsShape
 from store.database import Database
 from store.errors import ConflictError, NotFoundError
 from store.job import WITH_RESULTS, Job
-from worker.cache import Cache
-from worker.problems import Problems
-from worker.settings import Settings
+from tabular.messages import listed
 
 Definition = TypeVar("Definition", Table, Prediction)
 

@@ -5,12 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from analysis.problem import Note, Spec
-from analysis.reading.dataset import Column
-from analysis.registry import AnyModel
-from analysis.sampling import Sampling
+from models.registry import AnyModel
+from models.sampling import Sampling
+from runtime.progress import Progress
 from store.job import Status
-from worker.progress import Progress
+from tabular.messages import Note
+from tabular.reading.dataset import Column
+from tabular.spec import Spec
 
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import uvicorn
 
+from runtime.settings import Settings
 from service.app import create_app
 from service.backend import Backend
 from service.middleware.access import KEYLESS_OWNER, is_loopback
 from store import keys
-from worker.settings import Settings
 
 log = logging.getLogger(__name__)
 

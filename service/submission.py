@@ -3,11 +3,11 @@
 import hashlib
 import logging
 
-from analysis.errors import InputError
-from analysis.problem import Problem, Spec
-from analysis.reading.inline import read_inline
-from analysis.registry import KINDS
-from analysis.sampling import Sampling, make_plan
+from models.problem import Problem
+from models.registry import KINDS
+from models.sampling import Sampling, make_plan
+from runtime.logs import labelled
+from runtime.problems import load_frame
 from service import VERSION
 from service.backend import Backend
 from service.intake import storable
@@ -17,8 +17,9 @@ from store import datasets, jobs
 from store.checkpoints import DrawsShape
 from store.datasets import NewDataset
 from store.job import Job, NewJob
-from worker.logs import labelled
-from worker.problems import load_frame
+from tabular.messages import InputError
+from tabular.reading.inline import read_inline
+from tabular.spec import Spec
 
 log = logging.getLogger(__name__)
 

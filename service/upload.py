@@ -15,8 +15,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.datastructures import ImmutableMultiDict
 
-from analysis.errors import InputError
-from analysis.limits import MIB
+from tabular.limits import MIB
+from tabular.messages import InputError
 
 _FORM = "multipart/form-data"
 _ONE_FILE = "The form must hold one file, in the field `file`: use -F file=@PATH."

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from analysis.common_tables.mixing import fit_convergence
-from analysis.errors import InputError, LimitError
-from analysis.problem import Fit, Problem
-from analysis.registry import KINDS
-from analysis.sampling import Sampling, make_plan, run_notes
-from analysis.stored_tables import compute_records
+from models.evaluation.mixing import fit_convergence
+from models.problem import Fit, Problem
+from models.registry import KINDS
+from models.sampling import Sampling, make_plan, run_notes
+from models.stored_tables import compute_records
+from runtime.logs import labelled
+from runtime.problems import spool
 from sampler.protocol import SamplingError
 from sampler.run import Run
 from store import checkpoints, queue
@@ -19,10 +20,9 @@ from store.checkpoints import Checkpoint
 from store.claim import Claim, Outcome
 from store.errors import UNAVAILABLE, ClaimLostError
 from store.job import Status
+from tabular.messages import InputError, LimitError
 from worker.heartbeat import Heartbeat
 from worker.kernels import load_kernels
-from worker.logs import labelled
-from worker.problems import spool
 from worker.workplace import Workplace
 
 log = logging.getLogger(__name__)

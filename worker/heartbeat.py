@@ -4,9 +4,9 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
+from runtime.progress import Progress
 from store.claim import Claim
 from store.errors import UNAVAILABLE, ClaimLostError
-from worker.progress import Progress
 
 # This bounds how long a cancelled job goes on, so it is far shorter than a lease.
 _BEAT_SECONDS = 0.25

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from analysis.registry import KINDS
+from models.registry import KINDS
 from sampler.diagnostics import convergence
 from sampler.jit import CACHE_FOLDER
 from worker.workplace import usable_cores

@@ -6,13 +6,13 @@ from typing import Any
 from celery import signals
 from threadpoolctl import threadpool_limits
 
-from analysis.registry import KINDS
+from models.registry import KINDS
+from runtime.database import open_database
+from runtime.problems import Problems
+from runtime.settings import Settings
 from worker.attempt import run_next_job
 from worker.broker import create_celery, on_message
-from worker.database import open_database
 from worker.kernels import load_kernels
-from worker.problems import Problems
-from worker.settings import Settings
 from worker.workplace import Workplace
 
 log = logging.getLogger(__name__)

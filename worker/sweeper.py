@@ -4,11 +4,11 @@ import logging
 import threading
 import time
 
+from runtime.logs import labelled
 from store import queue
 from store.database import Database
 from store.errors import UNAVAILABLE
 from worker.broker import UNREACHABLE, Publisher
-from worker.logs import labelled
 
 log = logging.getLogger(__name__)
 

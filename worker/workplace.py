@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from celery.utils.sysinfo import cpu_budget
 
+from runtime.problems import Problems
+from runtime.settings import Settings
 from store.database import Database
-from worker.problems import Problems
-from worker.settings import Settings
 
 
 def usable_cores() -> int:

@@ -60,8 +60,8 @@ def _client(url: str | None) -> Iterator[httpx.Client]:
         key, is_remote = os.environ.get("BAYESD_API_KEY"), url is not None
         if url is None:
             with quick_imports():
+                from runtime.logs import configure_logs
                 from service.server import temporary_service
-                from worker.logs import configure_logs
 
             configure_logs(logging.ERROR)
             url, key = stack.enter_context(temporary_service())

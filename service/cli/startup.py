@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from runtime.settings import Settings
     from store.database import Database
-    from worker.settings import Settings
 
 
 class CommandError(Exception):
@@ -60,8 +60,8 @@ def _explain(error: Exception) -> str | None:
 
 
 def settings_for(data_dir: Path | None) -> "Settings":
-    from worker.logs import configure_logs
-    from worker.settings import Settings
+    from runtime.logs import configure_logs
+    from runtime.settings import Settings
 
     configure_logs()
     overrides: dict[str, Any] = {"data_dir": data_dir} if data_dir else {}
@@ -70,6 +70,6 @@ def settings_for(data_dir: Path | None) -> "Settings":
 
 def database_for(data_dir: Path | None) -> "Database":
     with quick_imports():
-        from worker.database import open_database
+        from runtime.database import open_database
 
     return open_database(settings_for(data_dir))

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.errors import LimitError
 from service.formats.cells import python_rows
 from service.formats.spool import spooled
+from tabular.messages import LimitError
 
 _MOST_ROWS = 2**20 - 1  # below the header
 _MOST_COLUMNS = 2**14

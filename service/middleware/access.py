@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from analysis.registry import KINDS
+from models.registry import KINDS
 from store import keys
 from store.database import Database
 

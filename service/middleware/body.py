@@ -10,8 +10,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from analysis.errors import InputError
-from analysis.limits import Limits
+from tabular.limits import Limits
+from tabular.messages import InputError
 
 
 def _limited(scope: Scope, receive: Receive, check: Callable[[int], None]) -> Receive:

@@ -9,8 +9,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from runtime.logs import labelled
 from service.errors import problem, refusal
-from worker.logs import labelled
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,11 @@ from typing import Annotated
 import pandas as pd
 from fastapi import APIRouter, Depends, Response
 
-from analysis.errors import InputError, LimitError
-from analysis.limits import Limits
-from analysis.probit.spellings import as_text
-from analysis.probit.wide import read_wide
-from analysis.regression.families import FAMILIES, signature
-from analysis.sampling import Sampling
+from models.probit.spellings import as_text
+from models.probit.wide import read_wide
+from models.regression.families import FAMILIES, signature
+from models.sampling import Sampling
+from runtime.problems import load_frame
 from service import submission
 from service.backend import Owner, TheBackend
 from service.errors import ProblemDetails
@@ -22,7 +21,8 @@ from service.pages.refusals import attempt
 from service.pages.rendering import go_to, render
 from store import datasets
 from store.datasets import StoredDataset
-from worker.problems import load_frame
+from tabular.limits import Limits
+from tabular.messages import InputError, LimitError
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
 

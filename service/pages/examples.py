@@ -3,10 +3,10 @@
 from importlib.resources import as_file, files
 from typing import NamedTuple
 
-from analysis.reading.options import ReadOptions
 from service.backend import Backend
 from service.intake import store_file
 from store.datasets import StoredDataset
+from tabular.reading.options import ReadOptions
 
 _FOLDER = files("examples")
 

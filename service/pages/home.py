@@ -6,8 +6,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
-from analysis.errors import InputError, listed
-from analysis.reading.options import ReadOptions
 from service.backend import Backend, Owner, TheBackend
 from service.errors import ProblemDetails
 from service.intake import store_upload
@@ -17,6 +15,8 @@ from service.pages.refusals import attempt
 from service.pages.rendering import go_to, render
 from service.upload import received
 from store import datasets, jobs
+from tabular.messages import InputError, listed
+from tabular.reading.options import ReadOptions
 
 router = APIRouter()
 

@@ -6,7 +6,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from analysis.sampling import Sampling
+from models.sampling import Sampling
+from runtime.progress import Progress
 from sampler.plan import MAX_RHAT
 from service import submission
 from service.backend import Backend, Owner, TheBackend
@@ -19,7 +20,6 @@ from service.routes.jobs import OwnJob
 from service.schemas import ExtensionRequest
 from store import jobs
 from store.job import WITH_RESULTS, Job, Status
-from worker.progress import Progress
 
 router = APIRouter(prefix="/jobs/{job_id}")
 

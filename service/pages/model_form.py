@@ -9,16 +9,16 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from analysis.errors import InputError
-from analysis.limits import Limits
-from analysis.probit.spellings import as_text
-from analysis.reading.files import read_file
-from analysis.reading.options import ReadOptions
-from analysis.sampling import Sampling
+from models.probit.spellings import as_text
+from models.sampling import Sampling
 from service.errors import narrowed
 from service.pages.fields import Fields, filled_in
 from service.schemas import JobRequest
 from store.datasets import StoredDataset
+from tabular.limits import Limits
+from tabular.messages import InputError
+from tabular.reading.files import read_file
+from tabular.reading.options import ReadOptions
 
 
 class PriorRow(NamedTuple):

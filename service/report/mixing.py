@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.common_tables.chains import AUTOCORRELATION, GEWEKE, TRACE
-from analysis.limits import Limits
-from analysis.table import Table
+from models.evaluation.chains import AUTOCORRELATION, GEWEKE, TRACE
+from models.table import Table
 from service.report.charts import PALETTE, Grid, Guide, Line, Panel
 from service.report.outline import Picture, Plot, Source
+from tabular.limits import Limits
 
 _PARAMETERS = 4
 _POINTS_IN_A_PANEL = 1600

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from analysis.problem import Fit
+from models.problem import Fit
 from service.report.charts import Chart
 from service.report.text import ShortNames
 from service.results import Results, find_table

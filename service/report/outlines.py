@@ -1,6 +1,5 @@
 """Each kind's report. A kind that is not listed here gets the parts that all have."""
 
-from analysis.errors import listed
 from service.report.mixing import MIXING_PLOTS
 from service.report.outline import Listing, Outline, Plot, Source
 from service.report.probit import findings as probit_findings
@@ -10,6 +9,7 @@ from service.report.regression import plots as regression_plots
 from service.results import job_tables
 from store.errors import NotFoundError
 from store.job import Job
+from tabular.messages import listed
 
 _SUMMARY = "parameter mean sd lower upper mcse ess_bulk rhat"
 DIAGNOSTICS = Listing("diagnostics", "parameter ess_bulk ess_tail rhat geweke_z thin_by", 10)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from runtime.cache import Cache
 from service.report.charts import Heading, ImageFormat
 from service.report.listings import excerpt
 from service.report.mixing import MIXING_PLOTS
@@ -13,7 +14,6 @@ from service.report.page import Figure, write_page
 from service.report.studio import Studio
 from service.results import Results
 from store.job import Job, Status
-from worker.cache import Cache
 
 _CACHE_BYTES = 32 * 2**20
 _WARNING = "UNCONVERGED: do not rely on this figure."

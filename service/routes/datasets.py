@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from analysis.reading.options import ReadOptions
 from service.backend import Owner, TheBackend
 from service.intake import store_upload
 from service.routes.examples import UPLOAD_BODY
@@ -13,6 +12,7 @@ from service.schemas import DatasetAnswer
 from service.upload import received
 from store import datasets
 from store.datasets import StoredDataset
+from tabular.reading.options import ReadOptions
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 

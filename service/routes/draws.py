@@ -8,7 +8,7 @@ import pandas as pd
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from analysis.common_tables.parameters import parameter_positions
+from models.evaluation.parameters import parameter_positions
 from sampler.protocol import Draws
 from service.backend import TheBackend
 from service.delivery import choose_format, deliver, deliver_table

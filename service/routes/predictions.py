@@ -7,8 +7,8 @@ import pandas as pd
 from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from analysis.registry import KINDS
-from analysis.table import Prediction
+from models.registry import KINDS
+from models.table import Prediction
 from service.backend import Backend, TheBackend
 from service.delivery import FormatChoice, choose_format, deliver_table
 from service.errors import narrowed

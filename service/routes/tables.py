@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
-from analysis.registry import KINDS, tables_of
-from analysis.table import Table
+from models.registry import KINDS, tables_of
+from models.table import Table
 from service.backend import TheBackend
 from service.delivery import FormatChoice, choose_format, deliver, deliver_table
 from service.errors import narrowed

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from runtime.settings import Settings
 from service.app import create_app
 from service.backend import Backend
 from store import keys
 from store.database import Database
 from tests.support.requests import endless_job, line_job, small_probit_job
 from tests.support.server import Client, Server, ok, refusal, run_command
-from worker.settings import Settings
 
 PUBLIC = {"/healthz", "/readyz", "/docs", "/openapi.json", "/docs/assets"}
 

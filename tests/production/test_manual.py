@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from runtime.settings import Settings
 from tests.support.programs import program
 from tests.support.server import ROOT, Server
-from worker.settings import Settings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

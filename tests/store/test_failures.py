@@ -1,11 +1,11 @@
 """A job that fails in a worker."""
 
+from runtime.problems import Problems
+from runtime.settings import Settings
 from store import jobs, queue
 from store.claim import Outcome
 from store.job import Status
 from worker.attempt import run_next_job
-from worker.problems import Problems
-from worker.settings import Settings
 from worker.workplace import Workplace
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import xlwt
 
-from analysis.limits import Limits
-from analysis.reading.files import read_file
-from analysis.reading.options import ReadOptions
+from tabular.limits import Limits
+from tabular.reading.files import read_file
+from tabular.reading.options import ReadOptions
 
 
 def read(content, limits=None, **options):

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from analysis.common_tables import COMMON_TABLES
-from analysis.limits import Limits
-from analysis.problem import Fit
+from models.evaluation import COMMON_TABLES
+from models.problem import Fit
+from tabular.limits import Limits
 
 
 def fit_model(kind, spec, frame, *, seed=1, chains=4, draws=1000):

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 
-from analysis.limits import Limits
-from analysis.probit.prepare import prepare
-from analysis.probit.spec import ProbitSpec
-from analysis.reading.inline import read_inline
+from models.probit.prepare import prepare
+from models.probit.spec import ProbitSpec
+from tabular.limits import Limits
+from tabular.reading.inline import read_inline
 
 
 def prepared(data, limits=None, **spec):

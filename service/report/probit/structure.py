@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError, listed
-from analysis.table import free_name
 from service.report.charts import Heatmap, Map, Values
 from service.report.outline import Picture, Source
+from tabular.messages import InputError, listed
+from tabular.spec import free_name
 
 
 def heatmap(source: Source) -> Picture:

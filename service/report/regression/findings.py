@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.formula.design import INTERCEPT
 from service.report.checks import deviations
 from service.report.outline import Source, excludes_zero, records
 from service.report.regression.densities import clearest_coefficients
 from service.report.regression.plots import fitted_values
 from service.report.text import counted, estimate, joined, named
+from tabular.formula.design import INTERCEPT
 
 _MOST_COEFFICIENTS = 5
 _ENTANGLED = 0.95

@@ -5,9 +5,6 @@ import contextlib
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
-from analysis.formula.columns import Columns
-from analysis.formula.factors import Categories
 from sampler.regression.predictive import forecast, spread_evenly
 from service.report.charts import (
     INK,
@@ -26,6 +23,9 @@ from service.report.checks import CHECKS_PLOT
 from service.report.outline import Picture, Plot, Source, first_of, interval_of
 from service.report.regression.densities import clearest_coefficients, joint, posterior
 from service.report.text import as_precise_as
+from tabular.formula.columns import Columns
+from tabular.formula.factors import Categories
+from tabular.messages import InputError
 
 _MOST_COEFFICIENTS = 60
 _MOST_SCALES = 6

@@ -14,8 +14,8 @@ import pytest
 from pyarrow import parquet
 from python_calamine import CalamineWorkbook
 
-from analysis.errors import LimitError
 from service.formats import FORMATS, write_workbook
+from tabular.messages import LimitError
 
 ODD_NAMES = [
     *["a, b", "x[1]", 'say "hi"', "it's", " padded ", "威士忌", "Größe", "🥃", "a/b", "a\\b"],

@@ -1,3 +1,4 @@
+from runtime.settings import Settings
 from service.backend import Backend
 from service.report import outlines
 from service.schemas import JobRequest
@@ -5,7 +6,6 @@ from service.submission import submit
 from store import jobs
 from tests.support.programs import eventually
 from tests.support.requests import line_job
-from worker.settings import Settings
 
 
 def test_a_kind_with_no_outline_gets_the_common_parts(tmp_path, monkeypatch):

@@ -1,1 +1,0 @@
-"""Named data in, named tables out: reading files, model specs, formulas and results."""

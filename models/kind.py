@@ -1,0 +1,25 @@
+"""All that the rest of the program knows about a kind of model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from models.problem import Fit, Problem
+from models.table import Prediction, Table
+from tabular.limits import Limits
+from tabular.messages import Note
+from tabular.spec import Spec
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    name: str
+    spec: type[Spec]  # has the field `kind: Literal[name]`
+    prepare: Callable[[Any, pd.DataFrame, Limits], Problem]  # raises InputError or LimitError
+    tables: tuple[Table, ...]  # beside those that every kind has
+    predictions: tuple[Prediction, ...]
+    review: Callable[[Fit[Any]], list[Note]]  # what only the draws can show, such as a misfit
+    compilers: tuple[Callable[[], None], ...]  # module-level; together they call every kernel
+    slow_imports: tuple[str, ...] = ()  # modules that some results import on first use

@@ -1,0 +1,53 @@
+"""The multivariate probit, as the rest of the program sees it."""
+
+import numpy as np
+import pandas as pd
+
+from models.kind import ModelKind
+from models.probit.predictions.predict import PREDICT
+from models.probit.predictions.probability import PROBABILITY
+from models.probit.predictions.simulate import SIMULATE
+from models.probit.prepare import prepare
+from models.probit.review import review
+from models.probit.spec import ProbitSpec
+from models.probit.tables.attributes import ATTRIBUTES
+from models.probit.tables.checks import CHECKS
+from models.probit.tables.clusters import CLUSTERS
+from models.probit.tables.components import COMPONENTS, LOADINGS
+from models.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
+from models.probit.tables.effects import EFFECTS
+from models.probit.tables.rates import RATES
+from models.probit.tables.reach import REACH
+from sampler.probit.results.warm import compile_result_kernels
+from tabular.limits import Limits
+
+
+def compile_sampler() -> None:
+    """So few rows make the sampler use its reflection moves too."""
+    frame = pd.DataFrame({"first": [0, 1, 1, 0, 1], "second": [1, 1, 0, 0, 0]})
+    sampler = prepare(ProbitSpec(), frame, Limits()).sampler
+    generator = np.random.default_rng(0)
+    sampler.advance(sampler.start(generator, warmup=20), generator, 21)
+
+
+PROBIT = ModelKind(
+    name="probit",
+    spec=ProbitSpec,
+    prepare=prepare,
+    tables=(
+        CORRELATIONS,
+        CORRELATION_MATRIX,
+        RATES,
+        COMPONENTS,
+        LOADINGS,
+        ATTRIBUTES,
+        CLUSTERS,
+        EFFECTS,
+        REACH,
+        CHECKS,
+    ),
+    predictions=(PREDICT, PROBABILITY, SIMULATE),
+    review=review,
+    compilers=(compile_sampler, compile_result_kernels),
+    slow_imports=("scipy.cluster.hierarchy", "scipy.stats.qmc"),
+)

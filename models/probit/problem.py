@@ -1,0 +1,110 @@
+"""A probit model and its data, checked and ready to sample."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from models.probit.answers import Vocabulary
+from models.probit.new_rows import (
+    add_picks,
+    known_from_columns,
+    refuse_misplaced_picks,
+    refuse_misspelt,
+)
+from models.probit.picks import find_picks, number_respondents
+from models.probit.respondents import one_row_each
+from models.probit.spec import JoinedItems, LongItems, ProbitSpec
+from sampler.probit.layout import Layout
+from sampler.probit.posterior import ProbitPosterior
+from sampler.probit.sampler import ProbitSampler
+from sampler.protocol import Array, Sampler
+from tabular.formula.design import Design
+from tabular.messages import Note
+from tabular.spec import free_name
+
+
+@dataclass(frozen=True, eq=False)
+class ProbitProblem:
+    spec: ProbitSpec
+    notes: list[Note]
+    all_items: list[str]  # in column order
+    constant_items: dict[str, int]  # left out of the fit, with the answer that everybody gave
+    answered: dict[str, int]  # respondents, for each of `all_items`
+    terms: list[str]
+    predictors: pd.DataFrame  # the respondents' values of the columns behind the terms
+    covariates: Array  # (respondents, terms) float64, in the user's units
+    design: Design | None  # None for an intercept only
+    posterior: ProbitPosterior
+    columns: frozenset[str]  # all that the data had
+    vocabulary: Vocabulary
+
+    @cached_property
+    def items(self) -> list[str]:
+        """The fitted items."""
+        return [item for item in self.all_items if item not in self.constant_items]
+
+    @property
+    def answers(self) -> Array:
+        """(respondents, fitted items) int8: 1, 0 or MISSING."""
+        return self.posterior.answers
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(len(self.items), len(self.terms))
+
+    @property
+    def text_columns(self) -> frozenset[str]:
+        return self.spec.text_columns.union(self.design.encoder.categories if self.design else ())
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return ProbitSampler(self.posterior)
+
+    @property
+    def nbytes(self) -> int:
+        # The sampler keeps the answers again, in single precision.
+        return 5 * self.answers.nbytes + 4 * self.covariates.nbytes
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        items = self.items
+        rows = [
+            (f"beta[{item}, {term}]", "coefficient", item, None, term)
+            for item in items
+            for term in self.terms
+        ] + [
+            (f"rho[{items[a]}, {items[b]}]", "correlation", items[a], items[b], None)
+            for a, b in zip(*self.layout.pairs, strict=True)
+        ]
+        labels: dict[str, None] = {}
+        for label, *_ in rows:
+            labels[free_name(label, labels)] = None  # names with commas can collide
+        names = ["parameter", "kind", "item", "item2", "term"]
+        return pd.DataFrame(rows, columns=names, dtype="str").assign(parameter=list(labels))
+
+    def read_rows(self, frame: pd.DataFrame) -> tuple[Array, Array]:
+        """New rows' covariates (rows, terms) and known answers (rows, fitted items).
+
+        Whatever a row doesn't state is MISSING. Rows of single picks become one row per id.
+        """
+        form, picks = self.spec.items, None
+        column = form.column if isinstance(form, JoinedItems | LongItems) else None
+        refuse_misplaced_picks(frame, self.all_items, self.columns, column)
+        refuse_misspelt(frame, self.all_items, self.columns)
+        if isinstance(form, JoinedItems | LongItems) and form.column in frame:
+            respondents = np.arange(len(frame))
+            if isinstance(form, LongItems) and form.id in frame:
+                respondents = number_respondents(frame, form, sort=False)
+            picks = find_picks(form, frame, respondents, is_new=True)
+            used = {*(self.design.variables if self.design else []), *self.all_items}
+            columns = [name for name in frame.columns if name in used and name != form.column]
+            frame = one_row_each(frame, respondents, columns)
+
+        known = known_from_columns(frame, self.all_items, self.vocabulary.labels)
+        if picks and isinstance(form, JoinedItems | LongItems):
+            add_picks(known, picks, form.column, self.vocabulary.write_ins)
+        covariates = self.design.apply(frame) if self.design else np.ones((len(frame), 1))
+        is_fitted = [item not in self.constant_items for item in self.all_items]
+        return np.ascontiguousarray(covariates), np.ascontiguousarray(known[:, is_fitted])

@@ -1,0 +1,134 @@
+"""The ways people write yes and no, and what one column's cells come to."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sampler.probit.posterior import MISSING
+from sampler.protocol import Array
+from tabular.messages import InputError, cell
+from tabular.reading.markers import BLANK_MARKERS, CHECK_MARKS, NO_WORDS, YES_WORDS, plain
+
+STRAY = -2  # neither yes, no nor blank
+
+# With very few rows, an id is 0 or 1 as often as not. Nameless columns are called column1, ...
+ID_NAME = re.compile(r"_.*|row|index|column\d+|(.*[\W_])?id", re.IGNORECASE)
+
+_WORDS = (
+    dict.fromkeys(YES_WORDS, 1) | dict.fromkeys(NO_WORDS, 0) | dict.fromkeys(BLANK_MARKERS, MISSING)
+)
+_ZERO_OR_ONE = re.compile(r"0*([01])([.,]0*)?")
+
+# A column with more different texts than this is free text, and is not worth spelling out.
+_MOST_SPELLINGS = 1000
+
+
+def letters(text: str) -> str:
+    """Only the letters and digits, as in a name that a statistics package has made safe."""
+    return re.sub(r"[\W_]", "", plain(text))
+
+
+def as_text(value: Any) -> str:
+    """A cell as it was typed: 3, not 3.0."""
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+class Spelled(NamedTuple):
+    """A column read as answers."""
+
+    name: str
+    cells: pd.Series
+    codes: Array  # int8: 1, 0, MISSING or STRAY
+    labels: frozenset[str] = frozenset()  # plain texts that stand for the option, and so for yes
+
+    def has(self, code: int) -> bool:
+        return bool((self.codes == code).any())
+
+    def spellings(self, code: int) -> set[str]:
+        """How the cells with this code are written; a sample, if in very many ways."""
+        distinct = self.cells[self.codes == code].unique()[:_MOST_SPELLINGS]
+        return {plain(as_text(value)) for value in distinct}
+
+    def with_any_label(self) -> "Spelled":
+        """Read one repeated text among blanks as a tick, although the column's name differs."""
+        is_tick = (
+            self.has(STRAY)
+            and self.has(MISSING)
+            and self.codes.max() < 0
+            and self.cells.dtype == "str"
+            and len(self.spellings(STRAY)) == 1
+        )
+        return self._strays_as_ticks() if is_tick else self
+
+    def _strays_as_ticks(self) -> "Spelled":
+        codes = np.where(self.codes == STRAY, np.int8(1), self.codes)
+        return self._replace(codes=codes, labels=frozenset(self.spellings(STRAY)))
+
+    def refuse_strays(self, advice: str = "") -> None:
+        if not self.has(STRAY):
+            return
+        position = int(np.argmax(self.codes == STRAY))
+        value = as_text(self.cells.iloc[position])
+        way_out = "Correct it to 1 or 0 (or yes or no), or clear it if the answer is missing."
+        if value == "2" and not self.has(0):
+            way_out = "The column seems coded 1/2, which doesn't say which is yes: recode it 1/0."
+        raise InputError(
+            f"{value[:80]!r} in {cell(self.name, position)} is neither yes nor no. "
+            f"{way_out} {advice}".strip()
+        )
+
+
+def spell(name: str, cells: pd.Series, labels: frozenset[str] = frozenset()) -> Spelled:
+    """Read a column as answers. Its own name is a tick, and so are any `labels`."""
+    if cells.dtype == "str":
+        return _spell_text(name, cells, labels)
+    return _spell_numbers(name, cells, labels)
+
+
+def _spell_numbers(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
+    values = cells.to_numpy()
+    codes = (values == 1).view(np.int8)
+    others = values != codes
+    if not others.any():
+        return Spelled(name, cells, codes)
+    codes[others] = np.where(np.isnan(values[others]), MISSING, STRAY)
+    column = Spelled(name, cells, codes)
+    # Survey tools that export codes tick the column Q1_3 with a 3.
+    code = re.search(r"\D(\d{1,4})$", name) if labels or column.has(MISSING) else None
+    ticks = labels | {str(int(code[1]))} if code else labels
+    if ticks and column.has(STRAY) and not column.has(0) and not column.has(1):
+        strays = column.spellings(STRAY)
+        return column._strays_as_ticks() if len(strays) == 1 and strays <= ticks else column
+    return column
+
+
+def _spell_text(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
+    positions, distinct = cells.factorize()
+    meanings = np.full(len(distinct) + 1, STRAY, np.int8)
+    meanings[-1] = MISSING  # a blank's position is -1
+    seen = set()
+    texts = list(map(str, distinct[:_MOST_SPELLINGS].tolist()))
+    has_checks = not CHECK_MARKS.isdisjoint(texts)
+    for index, text in enumerate(texts):
+        is_cross = has_checks and text in ("x", "X")  # which may then mean no
+        meanings[index] = STRAY if is_cross else _meaning(plain(text))
+        if plain(text) in labels or (meanings[index] == STRAY and is_label(text, name)):
+            meanings[index] = 1
+            seen.add(plain(text))
+    return Spelled(name, cells, meanings[positions], frozenset(seen))
+
+
+def _meaning(text: str) -> int:
+    number = _ZERO_OR_ONE.fullmatch(text)
+    return int(number[1]) if number else _WORDS.get(text, STRAY)
+
+
+def is_label(text: str, name: str) -> bool:
+    """Whether a column's name is this text, or ends in it as `Which drinks? - Tea` does."""
+    label = letters(text)
+    if not label:
+        return plain(text) == plain(name)
+    ends = (name[found.end() :] for found in re.finditer(r"^|[\W_]+", name))
+    return letters(name) == label or (not label.isdigit() and label in map(letters, ends))

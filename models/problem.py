@@ -1,0 +1,62 @@
+"""A model applied to data, before and after sampling."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+import pandas as pd
+
+from sampler.protocol import Draws, Sampler
+from tabular.limits import Limits
+from tabular.messages import Note
+from tabular.spec import Spec
+
+
+class ModelSpec(Spec):
+    @property
+    def text_columns(self) -> frozenset[str]:
+        """The columns that are known to hold names before the data is seen."""
+        return frozenset()
+
+
+class Problem(Protocol):
+    """A model and its data, checked and ready to sample. Immutable."""
+
+    @property
+    def spec(self) -> Spec:
+        """The model with its defaults filled in. Preparing it again gives the same problem."""
+
+    @property
+    def notes(self) -> list[Note]: ...
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """One row per column of the draws: parameter, kind, item, item2 and term."""
+
+    @property
+    def text_columns(self) -> frozenset[str]:
+        """The columns whose cells are names, however much they look like numbers."""
+
+    @property
+    def sampler(self) -> Sampler: ...
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory that this holds."""
+
+
+ProblemT = TypeVar("ProblemT", bound=Problem, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[ProblemT]):
+    """A problem and its draws, shaped (chains, draws, parameters). Shared between threads."""
+
+    problem: ProblemT
+    draws: Draws
+    limits: Limits = field(default_factory=Limits)
+    memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def pooled(self) -> Draws:
+        """All chains as one: (draws, parameters)."""
+        return self.draws.reshape(-1, self.draws.shape[-1])

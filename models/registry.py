@@ -1,0 +1,24 @@
+"""The model kinds. A new kind is added to KINDS, and nowhere else."""
+
+import functools
+import operator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from models.evaluation import COMMON_TABLES
+from models.kind import ModelKind
+from models.probit.kind import PROBIT
+from models.regression.kind import REGRESSION
+from models.table import Table
+
+KINDS = {kind.name: kind for kind in (PROBIT, REGRESSION)}
+
+AnyModel: Any = Annotated[
+    functools.reduce(operator.or_, (kind.spec for kind in KINDS.values())),
+    Field(discriminator="kind"),
+]
+
+
+def tables_of(kind: ModelKind) -> dict[str, Table]:
+    return {table.name: table for table in (*COMMON_TABLES, *kind.tables)}

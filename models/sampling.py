@@ -1,0 +1,105 @@
+"""What a user may ask of the chains, and the plan that follows from it."""
+
+import secrets
+
+from pydantic import Field
+
+from models.problem import Problem
+from sampler.plan import MAX_RHAT, Plan, worst
+from sampler.run import Run
+from tabular.limits import Limits
+from tabular.messages import Note
+from tabular.spec import Spec
+
+_MOST_SWEEPS = 10**9
+
+
+class Sampling(Spec):
+    """By default the run goes on until it has converged, with at least 1,000 draws a chain."""
+
+    chains: int = Field(4, ge=1, le=10**6)
+    target_ess: int = Field(
+        400, ge=1, le=_MOST_SWEEPS, description="The bulk and tail ESS that every parameter needs"
+    )
+    max_seconds: float = Field(3600, gt=0, description="Sampling stops here, converged or not")
+    seed: int | None = Field(None, ge=0, lt=2**63, description="Default: drawn and recorded")
+    draws: int | None = Field(
+        None, ge=1, le=_MOST_SWEEPS, description="Keep this many per chain, then stop"
+    )
+    warmup: int | None = Field(
+        None, ge=0, le=_MOST_SWEEPS, description="Sweeps spent tuning. Default: the model's own"
+    )
+    thin: int = Field(1, ge=1, le=10**6, description="Keep one sweep in this many")
+
+    def filled_in(self, problem: Problem) -> "Sampling":
+        defaults = {"seed": secrets.randbits(32), "warmup": problem.sampler.default_warmup}
+        return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
+
+
+def make_plan(sampling: Sampling, problem: Problem, limits: Limits) -> Plan:
+    """Plan a run whose defaults are filled in, or refuse one that is past a limit."""
+    assert sampling.seed is not None
+    assert sampling.warmup is not None
+    sampler = problem.sampler
+    limits.check("max_chains", sampling.chains)
+    bytes_per_draw = sampling.chains * sampler.parameter_count * sampler.dtype.itemsize
+    plan = Plan(
+        chains=sampling.chains,
+        seed=sampling.seed,
+        warmup=sampling.warmup,
+        thin=sampling.thin,
+        draws=sampling.draws,
+        target_ess=sampling.target_ess,
+        room=limits.max_draws_bytes // bytes_per_draw,
+        # By value, so that a job's filled-in `sampling` repeats its run.
+        is_warmup_fixed=sampling.warmup != sampler.default_warmup,
+    )
+    # Thinning makes any run fit, but the target needs about that many draws to be left.
+    needed = min(plan.first_goal // plan.thin, -(-sampling.target_ess // sampling.chains))
+    limits.check(
+        "max_draws_bytes",
+        needed * bytes_per_draw,
+        "Lower `target_ess`, or fit fewer parameters.",
+    )
+    most_kept = min(plan.capacity, sampling.draws or plan.capacity)
+    limits.check(
+        "max_memory_bytes",
+        problem.nbytes + sampling.chains * sampler.chain_bytes + 2 * most_kept * bytes_per_draw,
+        "Use fewer rows, columns or chains.",
+    )
+    return plan
+
+
+def run_notes(run: Run, sampling: Sampling) -> list[Note]:
+    """Where a finished run departs from what was asked."""
+    notes = []
+    if not run.is_converged:
+        notes.append(Note(code="unconverged", message=_why_unconverged(run, sampling)))
+    if run.warmup < (sampling.warmup or 0):
+        message = f"Time ran out during warm-up, after {run.warmup:,} sweeps."
+        notes.append(Note(code="warmup_cut_short", message=message))
+    if run.was_slow_to_settle:
+        message = (
+            f"The chains were slow to settle, so the first {run.warmup:,} sweeps of each were "
+            "discarded as warm-up."
+        )
+        notes.append(Note(code="warmup_extended", message=message))
+    if run.thin > sampling.thin:
+        message = f"One sweep in {run.thin:,} was kept, to bound the size of the stored draws."
+        notes.append(Note(code="thinned", message=message))
+    return notes
+
+
+def _why_unconverged(run: Run, sampling: Sampling) -> str:
+    ess, rhat = worst(run.convergence)
+    stop = "max_seconds" if run.is_cut_short else "draws"
+    found = (
+        "too few to judge convergence"
+        if ess is None or rhat is None
+        else f"with a worst ESS of {ess:,.0f} (target {sampling.target_ess:,}) "
+        f"and a worst R-hat of {rhat:.3f} (at most {MAX_RHAT})"
+    )
+    return (
+        f"`{stop}` stopped the chains at {run.draws.shape[1]:,} draws each, {found}. "
+        "Do not rely on these results: extend the job."
+    )

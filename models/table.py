@@ -1,0 +1,61 @@
+"""A result is defined once: its route, formats, schema and SQL view follow from the definition."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+
+from models.problem import Fit
+from tabular.spec import Spec
+
+
+class Options(BaseModel):
+    """A result's query parameters, each with a default. Unknown ones are ignored."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class LevelOptions(Options):
+    level: float = Field(0.95, gt=0, lt=1, description="The mass between `lower` and `upper`")
+
+
+class IntervalOptions(LevelOptions):
+    interval: Literal["hdi", "eti"] = Field("hdi", description="Highest density, or equal tails")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows computed from a fit.
+
+    `row` lists the fixed columns in order. It allows extras if the data names further columns.
+    A `stored` table is kept at its default options when the job finishes.
+    """
+
+    name: str
+    description: str
+    row: type[BaseModel]
+    compute: Callable[[Fit[Any], Any], pd.DataFrame]
+    options: type[Options] = Options
+    stored: bool = False
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Rows computed from a fit, new rows (None if none were sent), a `question` and options.
+
+    `question` holds the fields that the request's body has beside `data` and `dataset`.
+    """
+
+    name: str
+    description: str
+    row: type[BaseModel]
+    compute: Callable[[Fit[Any], pd.DataFrame | None, Any, Any], pd.DataFrame]
+    question: type[Spec] = Spec
+    options: type[Options] = LevelOptions
+
+
+class SimulationQuestion(Spec):
+    samples: int = Field(1, ge=1, description="How many data sets to simulate")
+    seed: int = Field(0, ge=0, lt=2**63)

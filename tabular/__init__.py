@@ -1,0 +1,1 @@
+"""Files into frames, and formulas into design matrices."""

@@ -1,0 +1,77 @@
+"""The names of categories, and which of them a cell means."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabular.reading.markers import option_key
+from tabular.reading.numbers import decimal_marks, respell
+
+_CODE = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+def spell(value: object) -> str:
+    """A cell as text, the same whether a whole number came as an integer or a float."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def in_order(values: Iterable[Any]) -> list[str]:
+    """Codes that were kept as text go in the order that they would have as numbers."""
+    levels = [spell(value) for value in sorted(values)]
+    return sorted(levels, key=float) if all(map(_CODE.fullmatch, levels)) else levels
+
+
+def lookalikes(levels: Sequence[str]) -> list[str]:
+    """The levels that differ from another only in case, spacing, a final full stop or zeros."""
+    keys = [_as_value(level) if _CODE.fullmatch(level) else option_key(level) for level in levels]
+    times = Counter(keys)
+    return [level for level, key in zip(levels, keys, strict=True) if times[key] > 1]
+
+
+def candidates(values: Collection[Any], levels: Sequence[str]) -> list[list[int]]:
+    """The positions of the levels that each value may mean, up to the first that means none.
+
+    In another batch, a category such as "01", "10%" or "true" may have been read as a value.
+    """
+
+    @functools.cache
+    def by(key: Callable[[str], str]) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, level in enumerate(levels):
+            positions.setdefault(key(level), []).append(position)
+        return positions
+
+    were_numbers = all(decimal_marks(level) and _as_value(level) == level for level in levels)
+    found: list[list[int]] = [[] for _ in values]
+    for at, value in enumerate(values):
+        text = spell(value)
+        if were_numbers or not isinstance(value, str):
+            found[at] = by(_as_value).get(_as_value(text), [])
+        else:
+            found[at] = by(str).get(text) or by(_respelled).get(_respelled(text), [])
+        if not found[at]:
+            break
+    return found
+
+
+def _respelled(level: str) -> str:
+    """A number written plainly, and with all its zeros unless it is whole."""
+    marks = decimal_marks(level)
+    if marks and not _CODE.fullmatch(level):
+        level = respell(pa.array([level]), marks[0])[0].as_py()
+    return re.sub(r"(?<=\d)\.0*$", "", level) if marks else level
+
+
+def _as_value(level: str) -> str:
+    if level.isascii() and level.isdigit():
+        return level.lstrip("0") or "0"  # it may be too long for a float
+    if decimal_marks(level):
+        return spell(float(_respelled(level)))
+    return {"true": "1", "false": "0"}.get(level.lower(), level)
