@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from sampler.jit import inlined
-from sampler.lanes import Lanes, power_of_two, rounded, split, where
+from sampler.compiled.jit import inlined
+from sampler.compiled.lanes import Lanes, power_of_two, rounded, split, where
 
 
 def _floats(*values: float) -> tuple[np.float32, ...]:

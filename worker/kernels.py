@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from models.registry import KINDS
+from sampler.compiled.jit import CACHE_FOLDER
 from sampler.diagnostics import convergence
-from sampler.jit import CACHE_FOLDER
 from worker.workplace import usable_cores
 
 _loaded: set[Callable[[], None]] = set()

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from scipy.special import ndtri
 
-from sampler.jit import kernel
+from sampler.compiled.jit import kernel
 from sampler.protocol import Array
 
 _ALL_BUT_SIGN = 2**63 - 1

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import inlined
-from sampler.lanes import WIDTH, Lanes, aligned, load
+from sampler.compiled.jit import inlined
+from sampler.compiled.lanes import WIDTH, Lanes, aligned, load
 from sampler.probit.posterior import MISSING, ProbitPosterior
 from sampler.protocol import Array
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import kernel, vector_kernel
+from sampler.compiled.jit import kernel, vector_kernel
 from sampler.probit.likelihood import fit_and_score, log_likelihood
 from sampler.probit.regression import RowPrior, dot, multiply, tile_weights
 from sampler.probit.sketch import add_rough_score

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from sampler import normal
-from sampler.jit import inlined, kernel
-from sampler.lanes import WIDTH, Lanes, any_lane, load, store, where
+from sampler.compiled.jit import inlined, kernel
+from sampler.compiled.lanes import WIDTH, Lanes, any_lane, load, store, where
 from sampler.probit.likelihood import FAR, PREDICTOR, PROBABILITY
 from sampler.probit.noise import random_integers
 from sampler.protocol import Array

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from sampler import normal
-from sampler.jit import inlined, kernel
-from sampler.lanes import (
+from sampler.compiled.jit import inlined, kernel
+from sampler.compiled.lanes import (
     FOLDED_WIDTH,
     WIDTH,
     Lanes,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sampler.lanes import WIDTH
+from sampler.compiled.lanes import WIDTH
 from sampler.probit.chain import Chain, Model, residual_chunks
 from sampler.probit.likelihood import to_root_curvature
 from sampler.probit.separation_move import Separation

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sampler.jit import kernel
-from sampler.lanes import WIDTH
+from sampler.compiled.jit import kernel
+from sampler.compiled.lanes import WIDTH
 from sampler.protocol import Array
 
 

@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from sampler import normal
-from sampler.jit import inlined, kernel
-from sampler.lanes import Lanes, filled, highest, load, store, where
+from sampler.compiled.jit import inlined, kernel
+from sampler.compiled.lanes import Lanes, filled, highest, load, store, where
 from sampler.probit.chain import Chain, Model, residual
 from sampler.probit.noise import random_integers
 from sampler.probit.regression import RowPrior, dot, read_row, row_prior, write_row

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import kernel, vector_kernel
+from sampler.compiled.jit import kernel, vector_kernel
 from sampler.probit.chain import Chain, Model
 from sampler.protocol import Array
 

@@ -6,7 +6,7 @@ move loosen that hold cheaply, because a block of respondents stays in the cache
 
 import numpy as np
 
-from sampler.jit import kernel
+from sampler.compiled.jit import kernel
 from sampler.probit.chain import Chain, Model
 from sampler.probit.latent_move import move_latents
 from sampler.probit.likelihood import fill_fit

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sampler.lanes import aligned
+from sampler.compiled.lanes import aligned
 from sampler.probit import tuning
 from sampler.probit.chain import Chain, Model, build_model
 from sampler.probit.coefficient_move import move_coefficients

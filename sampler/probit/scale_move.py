@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from sampler.jit import inlined, kernel
+from sampler.compiled.jit import inlined, kernel
 from sampler.probit.regression import RowPrior, dot
 from sampler.protocol import Array
 

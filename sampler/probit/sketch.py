@@ -7,8 +7,8 @@ rounded, since its errors would not average out over the respondents.
 import numpy as np
 
 from sampler import normal
-from sampler.jit import kernel
-from sampler.lanes import (
+from sampler.compiled.jit import kernel
+from sampler.compiled.lanes import (
     FOLDED_WIDTH,
     add_products,
     filled,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sampler.lanes import aligned
+from sampler.compiled.lanes import aligned
 from sampler.probit.chain import Chain, tiled
 from sampler.probit.posterior import MISSING, ProbitPosterior
 

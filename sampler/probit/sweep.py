@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import inlined, kernel
-from sampler.lanes import WIDTH, aligned
+from sampler.compiled.jit import inlined, kernel
+from sampler.compiled.lanes import WIDTH, aligned
 from sampler.probit.chain import Chain, Model
 from sampler.probit.collapsed_move import Target, move_position
 from sampler.probit.latent_move import move_latents

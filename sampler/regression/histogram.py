@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import subroutine
+from sampler.compiled.jit import subroutine
 from sampler.protocol import Array
 
 _ROUNDS = 24

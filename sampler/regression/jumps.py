@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sampler.jit import subroutine
+from sampler.compiled.jit import subroutine
 from sampler.protocol import Array
 from sampler.regression.guide import Guide
 from sampler.regression.histogram import Histograms, draw, log_height

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import kernel, subroutine
+from sampler.compiled.jit import kernel, subroutine
 from sampler.protocol import Array
 
 ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER, NEGATE, ABS = range(7)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sampler.jit import vector_kernel
+from sampler.compiled.jit import vector_kernel
 from sampler.protocol import Array
 from sampler.regression.predictive import spread_evenly
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sampler.jit import subroutine
+from sampler.compiled.jit import subroutine
 from sampler.regression.guide import Guide
 from sampler.regression.target import (
     Chain,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import kernel, subroutine
+from sampler.compiled.jit import kernel, subroutine
+from sampler.compiled.references import borrow
 from sampler.protocol import Array
-from sampler.regression.borrow import borrow
 from sampler.regression.coordinates import QUICK, THOROUGH, sweep_coordinates
 from sampler.regression.guide import Guide
 from sampler.regression.histogram import draw

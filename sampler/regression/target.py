@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import subroutine
+from sampler.compiled.jit import subroutine
 from sampler.protocol import Array
 from sampler.regression.program import run
 from sampler.regression.reduction import Likelihood

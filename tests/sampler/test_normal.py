@@ -3,8 +3,8 @@ import pytest
 from scipy import special
 
 from sampler import normal
-from sampler.jit import kernel
-from sampler.lanes import WIDTH, load, store
+from sampler.compiled.jit import kernel
+from sampler.compiled.lanes import WIDTH, load, store
 
 COUNT = 1000 * WIDTH
 TAILS = np.geomspace(1e-37, 0.5, COUNT // 2)

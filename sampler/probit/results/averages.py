@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import kernel
+from sampler.compiled.jit import kernel
 from sampler.normal import PEAK_DENSITY, at_least, at_most, cdf
 from sampler.protocol import Array
 

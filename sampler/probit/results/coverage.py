@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.jit import kernel
+from sampler.compiled.jit import kernel
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.lanes import WIDTH
+from sampler.compiled.lanes import WIDTH
 from sampler.probit.layout import Layout
 from sampler.protocol import Array
 

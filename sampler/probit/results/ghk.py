@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from sampler.jit import inlined, kernel
-from sampler.lanes import WIDTH, Lanes, filled, load, store, where
+from sampler.compiled.jit import inlined, kernel
+from sampler.compiled.lanes import WIDTH, Lanes, filled, load, store, where
 from sampler.normal import at_least, at_most, bell, cdf, exp, log, quantile, scaled_tail
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array

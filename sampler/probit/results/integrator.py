@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.lanes import WIDTH, aligned
+from sampler.compiled.lanes import WIDTH, aligned
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.effort import Effort

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sampler.jit import kernel
+from sampler.compiled.jit import kernel
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 

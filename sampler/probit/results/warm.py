@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sampler.lanes import WIDTH
+from sampler.compiled.lanes import WIDTH
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.averages import cdf_in_place

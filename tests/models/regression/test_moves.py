@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sampler.regression.borrow import borrow
+from sampler.compiled.references import borrow
 from sampler.regression.coordinates import QUICK, THOROUGH, sweep_coordinates
 from sampler.regression.jumps import jump_alone, jump_together
 from sampler.regression.slices import slice_across, slice_sigma

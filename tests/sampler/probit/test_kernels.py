@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import log_ndtr
 
-from sampler.lanes import WIDTH
+from sampler.compiled.lanes import WIDTH
 from sampler.probit.latent_move import move_latents
 from sampler.probit.likelihood import fit_and_score, log_likelihood
 from sampler.probit.sketch import add_rough_score, sketch_item
