@@ -26,6 +26,11 @@ class Columns:
         column = self.frame[name]
         return column if len(self.rows) == len(column) else column.iloc[self.rows]
 
+    def kept(self, names: list[str]) -> pd.DataFrame:
+        chosen = self.frame[names]
+        is_whole = len(self.rows) == len(chosen)
+        return (chosen if is_whole else chosen.iloc[self.rows]).reset_index(drop=True)
+
     def cell(self, name: str, faulty: Array) -> str:
         """Name the first of the cells that a mask picks, and its value."""
         position = int(self.rows[faulty.argmax()])

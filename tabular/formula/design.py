@@ -39,6 +39,20 @@ class Encoder:
             factor.column for factor in self.factors.values() if isinstance(factor, Categories)
         )
 
+    @property
+    def products(self) -> list[dict[str, int]]:
+        """For each term, the column that it takes from each factor, counting every level."""
+        return [
+            dict(zip(block.factors, positions, strict=True))
+            for block in self.blocks
+            for positions in itertools.product(
+                *(
+                    range(key in block.reduced, len(self.factors[key].labels(reduced=False)))
+                    for key in block.factors
+                )
+            )
+        ]
+
     def apply(self, frame: pd.DataFrame) -> Array:
         if absent := [name for name in self.predictors if name not in frame.columns]:
             raise InputError(f"The new rows lack {listed(absent)}. Add each as a column.")
@@ -80,6 +94,11 @@ class Design:
     rows: Array  # the positions of the rows kept
     variables: list[str]  # the data columns used, on either side
     notes: list[Note]
+    data: pd.DataFrame  # those columns, on those rows
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.data, np.arange(len(self.data)))
 
     @property
     def terms(self) -> list[str]:
@@ -112,7 +131,8 @@ def build_design(
     notes += _code_notes(encoder, frame)
     values = outcome.expression.values(columns) if outcome else None
     name = outcome.name if outcome else None
-    return Design(encoder, encoder.encode(columns), values, name, rows, variables, notes)
+    data = columns.kept(variables)
+    return Design(encoder, encoder.encode(columns), values, name, rows, variables, notes, data)
 
 
 def _complete_rows(frame: pd.DataFrame, variables: list[str]) -> tuple[Array, list[Note]]:

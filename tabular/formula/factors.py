@@ -49,6 +49,10 @@ class Expression:
                 "Only 0 and 1, for the intercept, may stand alone."
             )
 
+    @property
+    def variables(self) -> list[str]:
+        return self._variables(self.tree)
+
     def _shown(self, node: ast.expr) -> str:
         return self.aliases.show(ast.unparse(node))
 
