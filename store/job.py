@@ -35,6 +35,7 @@ class NewJob:
 @dataclass(frozen=True, kw_only=True)
 class Job(NewJob):
     number: int
+    origin: int | None  # for an extension, the number of the job that started its chains
     id: str
     status: str
     dataset: str

@@ -8,6 +8,7 @@ from store import checkpoints, datasets, schema, tallies
 from store.database import Database, Now, take_turns
 from store.errors import ConflictError, NotFoundError, QueueFullError
 from store.job import UNFINISHED, Job, NewJob, Status
+from store.latest import HIDES_AN_OLDER_JOB, IS_LATEST
 from store.owned import new_id, newest_rows, owned_row
 from store.schema import jobs
 
@@ -21,10 +22,10 @@ def submit(
         if earlier := _with_key(connection, new.owner, new.idempotency_key):
             return earlier
         _check_room(connection, new.owner, max_queued)
-        draws_shape = None
+        draws_shape = origin = None
         if new.extends:
             parent = owned_row(connection, jobs, new.owner, new.extends, lock=True)
-            draws_shape = parent["draws_shape"]
+            draws_shape, origin = parent["draws_shape"], parent["origin"] or parent["number"]
         if isinstance(dataset, str):
             owned_row(connection, schema.datasets, new.owner, dataset, lock=True)
         else:
@@ -32,6 +33,7 @@ def submit(
         statement = jobs.insert().values(
             **vars(new),
             id=new_id(),
+            origin=origin,
             status=Status.QUEUED,
             dataset=dataset,
             progress={},
@@ -86,9 +88,12 @@ def newest(
 
 
 def latest(database: Database, owner: str, name: str) -> Job:
-    for job in newest(database, owner, limit=1, status=Status.SUCCEEDED, name=name):
-        return job
-    raise NotFoundError(f"No job named {name!r} has succeeded. GET /v1/jobs lists yours.")
+    query = jobs.select().filter_by(owner=owner, name=name).where(IS_LATEST)
+    with database.read() as connection:
+        row = connection.execute(query.order_by(jobs.c.number.desc()).limit(1)).mappings().first()
+    if row is None:
+        raise NotFoundError(f"No job named {name!r} has succeeded. GET /v1/jobs lists yours.")
+    return Job(**row)
 
 
 def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:
@@ -120,11 +125,19 @@ def end(connection: sa.Connection, job: Job, status: Status, error: str | None =
     return ended
 
 
-def delete(database: Database, owner: str, job_id: str) -> None:
+def delete(database: Database, owner: str, job_id: str, *, force: bool = False) -> None:
     """Delete a job with its draws and results, and inline data that no other job uses."""
     stored = schema.datasets
     with database.write() as connection:
-        dataset_id = owned_row(connection, jobs, owner, job_id, lock=True)["dataset"]
+        job = Job(**owned_row(connection, jobs, owner, job_id, lock=True))
+        if not force and connection.scalar(
+            sa.select(HIDES_AN_OLDER_JOB).where(jobs.c.id == job_id)
+        ):
+            raise ConflictError(
+                f"The name {job.name!r} points to this job. Deleting it would send dashboards "
+                "back to an older job's results. To delete it anyway, add `?force=true`."
+            )
+        dataset_id = job.dataset
         dataset = owned_row(connection, stored, owner, dataset_id, lock=True)
         connection.execute(jobs.delete().where(jobs.c.id == job_id))
         if dataset["is_inline"]:

@@ -51,6 +51,7 @@ jobs = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("version", sa.Text, nullable=False),
     sa.Column("extends", sa.Text),
+    sa.Column("origin", sa.BigInteger),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("request_digest", sa.Text),
     sa.Column("attempt", sa.Integer, nullable=False),

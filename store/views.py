@@ -7,6 +7,9 @@ from typing import TypeAlias
 
 import sqlalchemy as sa
 
+from store.latest import IS_LATEST
+from store.schema import jobs
+
 Columns: TypeAlias = Mapping[str, type]
 
 _SQL_TYPES = {str: "text", int: "bigint", float: "double precision", bool: "boolean"}
@@ -15,10 +18,8 @@ _SQL_TYPES = {str: "text", int: "bigint", float: "double precision", bool: "bool
 # Escaped backslashes are respelled first, so that they cannot pass for the start of an escape.
 _WITHOUT_NUL = r"replace(replace(results.records, '\\', '\u005c'), '\u0000', '\ufffd')"
 
-_IS_LATEST = """jobs.name IS NOT NULL AND NOT EXISTS (
-    SELECT 1 FROM jobs AS newer
-    WHERE newer.owner = jobs.owner AND newer.name = jobs.name
-      AND newer.status = 'succeeded' AND newer.number > jobs.number)"""
+_LATEST_NUMBERS = sa.select(jobs.c.number).where(IS_LATEST)
+_IS_LATEST = f"jobs.number IN ({_LATEST_NUMBERS.compile(compile_kwargs={'literal_binds': True})})"
 
 
 def _select(is_sqlite: bool, columns: list[str], joins: str = "") -> str:

@@ -10,13 +10,13 @@ from models.sampling import Sampling
 from runtime.progress import Progress
 from sampler.plan import MAX_RHAT
 from service import submission
-from service.backend import Backend, Owner, TheBackend
+from service.backend import Backend, TheBackend
 from service.errors import ProblemDetails, narrowed
 from service.pages.fields import Fields, Typed, filled_in
 from service.pages.refusals import attempt
-from service.pages.rendering import go_to, render
+from service.pages.rendering import render
 from service.results import job_tables
-from service.routes.jobs import OwnJob
+from service.routes.jobs import Force, OwnJob
 from service.schemas import ExtensionRequest
 from store import jobs
 from store.job import WITH_RESULTS, Job, Status
@@ -40,6 +40,7 @@ def _page(
     job: Job,
     form: Fields,
     refusal: ProblemDetails | None = None,
+    offers_force: bool = False,
 ) -> Response:
     return render(
         "job.html",
@@ -52,6 +53,7 @@ def _page(
         latest=_latest_address(backend, job),
         form=form,
         refusal=refusal,
+        offers_force=offers_force,
     )
 
 
@@ -81,6 +83,12 @@ async def extend_job(job: OwnJob, form: Typed, request: Request, backend: TheBac
 
 
 @router.post("/delete")
-def delete_job(job_id: str, backend: TheBackend, owner: Owner) -> Response:
-    jobs.delete(backend.database, owner, job_id)
-    return go_to("/#jobs")
+async def delete_job(
+    job: OwnJob, request: Request, backend: TheBackend, force: Force = False
+) -> Response:
+    def delete() -> str:
+        jobs.delete(backend.database, job.owner, job.id, force=force)
+        return "/#jobs"
+
+    form_page = partial(_page, backend, request, job, Fields(), offers_force=True)
+    return await attempt(backend, run_in_threadpool(delete), form_page)

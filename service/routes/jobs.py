@@ -31,6 +31,9 @@ Wait = Annotated[
     float,
     Query(ge=0, le=60, description="Hold the request until the job finishes, at most so long"),
 ]
+Force = Annotated[
+    bool, Query(description="Delete it even though its name would then point to an older job")
+]
 IdempotencyKey = Annotated[
     Label | None, Header(description="A retry with the same key returns the first job")
 ]
@@ -104,6 +107,6 @@ async def extend_job(
 
 
 @router.delete("/{job_id}", status_code=204)
-def delete_job(job_id: str, backend: TheBackend, owner: Owner) -> None:
+def delete_job(job_id: str, backend: TheBackend, owner: Owner, force: Force = False) -> None:
     """Delete a job with its draws and results. A running one stops."""
-    jobs.delete(backend.database, owner, job_id)
+    jobs.delete(backend.database, owner, job_id, force=force)

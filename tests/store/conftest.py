@@ -17,9 +17,16 @@ def database(database_url):
 
 @pytest.fixture
 def submit(database):
-    def submit(owner="north", max_queued=100, name=None):
+    def submit(owner="north", max_queued=100, name=None, extends=None):
         new = NewJob(
-            owner=owner, name=name, kind="any", model={}, sampling={}, input_notes=[], version="0"
+            owner=owner,
+            name=name,
+            extends=extends,
+            kind="any",
+            model={},
+            sampling={},
+            input_notes=[],
+            version="0",
         )
         dataset = NewDataset(1, [], [], lambda file: file.write(b"table"))
         return jobs.submit(database, new, dataset, max_queued=max_queued)
