@@ -1,10 +1,12 @@
 """A model applied to data, before and after sampling."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 import pandas as pd
 
+from models.variables import Variable, parameters
 from sampler.protocol import Draws, Sampler
 from tabular.limits import Limits
 from tabular.messages import Note
@@ -29,8 +31,8 @@ class Problem(Protocol):
     def notes(self) -> list[Note]: ...
 
     @property
-    def parameters(self) -> pd.DataFrame:
-        """One row per column of the draws: parameter, kind, item, item2 and term."""
+    def variables(self) -> tuple[Variable, ...]:
+        """The named arrays that make up a draw, in its order."""
 
     @property
     def text_columns(self) -> frozenset[str]:
@@ -55,6 +57,11 @@ class Fit(Generic[ProblemT]):
     draws: Draws
     limits: Limits = field(default_factory=Limits)
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """One row per column of the draws: parameter, kind, item, item2 and term."""
+        return parameters(self.problem.variables)
 
     @property
     def pooled(self) -> Draws:

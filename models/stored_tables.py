@@ -11,7 +11,9 @@ from models.kind import ModelKind
 from models.problem import Fit
 from models.registry import KINDS, tables_of
 from models.table import Table
+from models.variables import to_json
 
+VARIABLES = "variables"  # the record that is stored beside the tables
 _DTYPES: dict[type, str] = {str: "str", int: "Int64", float: "float64", bool: "boolean"}
 
 
@@ -27,9 +29,10 @@ def column_types(row: type[BaseModel]) -> dict[str, type]:
 
 
 def compute_records(kind: ModelKind, fit: Fit[Any]) -> dict[str, str]:
-    """Each stored table as a JSON array of objects, with null for NaN."""
+    """Each stored table, and the variables, as a JSON array of objects with null for NaN."""
     stored = (table for table in tables_of(kind).values() if table.stored)
-    return {table.name: _to_records(table.compute(fit, table.options())) for table in stored}
+    tables = {table.name: _to_records(table.compute(fit, table.options())) for table in stored}
+    return tables | {VARIABLES: to_json(fit.problem.variables)}
 
 
 def _to_records(frame: pd.DataFrame) -> str:

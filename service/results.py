@@ -1,14 +1,16 @@
 """A finished job's tables and draws, for the routes, the report and the pages alike."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
 
 import pandas as pd
 
-from models.problem import Fit
+from models.problem import Fit, Problem
 from models.registry import KINDS, tables_of
-from models.stored_tables import from_records
+from models.stored_tables import VARIABLES, from_records
 from models.table import Options, Prediction, Table
+from models.variables import Variable, from_json, labels
 from runtime.cache import Cache
 from runtime.problems import Problems
 from runtime.settings import Settings
@@ -18,7 +20,7 @@ from store.checkpoints import DrawsShape
 from store.database import Database
 from store.errors import ConflictError, NotFoundError
 from store.job import WITH_RESULTS, Job
-from tabular.messages import listed
+from tabular.messages import InputError, listed
 
 Definition = TypeVar("Definition", Table, Prediction)
 
@@ -55,6 +57,18 @@ def _find(job: Job, name: str, offered: dict[str, Definition]) -> Definition:
     return offered[name]
 
 
+@dataclass(frozen=True)
+class _NamesOnly:
+    """Stands in for a problem that can no longer be prepared, so that its draws still open."""
+
+    variables: tuple[Variable, ...]
+    refusal: str
+    nbytes = 0
+
+    def __getattr__(self, _: str) -> NoReturn:
+        raise ConflictError(self.refusal)
+
+
 class Results:
     def __init__(self, database: Database, settings: Settings, problems: Problems) -> None:
         self._database, self._settings, self._problems = database, settings, problems
@@ -65,9 +79,32 @@ class Results:
     def fit(self, job: Job) -> Fit[Any]:
         def load() -> Fit[Any]:
             draws = checkpoints.read_draws(self._database, job)
-            return Fit(self._problems.of(job), draws, self._settings)
+            try:
+                problem: Any = self.problem(job)
+            except ConflictError as error:
+                problem = _NamesOnly(self.variables(job), str(error))
+            return Fit(problem, draws, self._settings)
 
         return self._fits.get(job.id, load)
+
+    def variables(self, job: Job) -> tuple[Variable, ...]:
+        record = results.records(self._database, job.id, VARIABLES)
+        if record is None:
+            raise NotFoundError(f"The job {job.id!r} has been deleted.")
+        return from_json(record)
+
+    def problem(self, job: Job) -> Problem:
+        """The model as it is prepared today, provided that the stored draws still describe it."""
+        try:
+            problem = self._problems.of(job)
+            if problem.variables != self.variables(job):
+                raise InputError("Its parameters would not be the same.")
+        except InputError as error:
+            raise ConflictError(
+                f"This release does not read the job's model as bayesd {job.version} did. {error} "
+                "Its draws and stored tables are unchanged; for more, submit the job again."
+            ) from error
+        return problem
 
     def table(self, job: Job, name: str, options: Options | None = None) -> pd.DataFrame:
         table = find_table(job, name)
@@ -86,7 +123,7 @@ class Results:
         }
 
     def labels(self, job: Job) -> list[str]:
-        return list(self.table(job, "summary")["parameter"])
+        return labels(self.variables(job))
 
     def blocks(self, job: Job, positions: list[int], thin: int) -> Iterator[tuple[int, int, Draws]]:
         """Every `thin`-th draw of these parameters, in blocks, numbered afresh from 0."""

@@ -67,7 +67,7 @@ def extend(backend: Backend, parent: Job, request: ExtensionRequest, key: str | 
         idempotency_key=key,
         request_digest=_digest(request) if key else None,
     )
-    return _enqueue(backend, new, parent.dataset, backend.problems.of(parent))
+    return _enqueue(backend, new, parent.dataset, backend.results.problem(parent))
 
 
 def _extended_sampling(parent: Job, wanted: Sampling) -> Sampling:

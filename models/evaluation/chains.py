@@ -80,7 +80,7 @@ def geweke(fit: Fit[Any], options: ChainOptions) -> pd.DataFrame:
 
 
 def _chosen(fit: Fit[Any], options: ChainOptions) -> tuple[list[str], Array]:
-    labels = fit.problem.parameters["parameter"].tolist()
+    labels = fit.parameters["parameter"].tolist()
     if options.parameter:
         positions = parameter_positions(labels, options.parameter)
         fit.limits.check(

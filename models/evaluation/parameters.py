@@ -1,7 +1,7 @@
 """How tables name parameters, and how requests choose among them."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel, Field
@@ -12,7 +12,7 @@ from tabular.messages import InputError, listed
 
 class ParameterRow(BaseModel):
     parameter: str = Field(description="The parameter's unique label")
-    kind: Literal["coefficient", "correlation", "sigma"] = Field(description="What it measures")
+    kind: str = Field(description="What it measures, such as `coefficient` or `correlation`")
     item: str | None = Field(description="A probit coefficient's item, or a correlation's first")
     item2: str | None = Field(description="A correlation's second item")
     term: str | None = Field(description="A coefficient's term")
@@ -20,8 +20,7 @@ class ParameterRow(BaseModel):
 
 def with_identifiers(fit: Fit[Any], **columns: Any) -> pd.DataFrame:
     """One row for each parameter: its identifiers, then `columns`."""
-    parameters: pd.DataFrame = fit.problem.parameters
-    return parameters[list(ParameterRow.model_fields)].reset_index(drop=True).assign(**columns)
+    return fit.parameters.assign(**columns)
 
 
 def parameter_positions(labels: Sequence[str], wanted: Sequence[str]) -> list[int]:

@@ -16,13 +16,13 @@ from models.probit.new_rows import (
 from models.probit.picks import find_picks, number_respondents
 from models.probit.respondents import one_row_each
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
+from models.variables import Dimension, Variable
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
 from sampler.probit.sampler import ProbitSampler
 from sampler.protocol import Array, Sampler
 from tabular.formula.design import Design
 from tabular.messages import Note
-from tabular.spec import free_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +68,14 @@ class ProbitProblem:
         return 5 * self.answers.nbytes + 4 * self.covariates.nbytes
 
     @cached_property
-    def parameters(self) -> pd.DataFrame:
-        items = self.items
-        rows = [
-            (f"beta[{item}, {term}]", "coefficient", item, None, term)
-            for item in items
-            for term in self.terms
-        ] + [
-            (f"rho[{items[a]}, {items[b]}]", "correlation", items[a], items[b], None)
-            for a, b in zip(*self.layout.pairs, strict=True)
-        ]
-        labels: dict[str, None] = {}
-        for label, *_ in rows:
-            labels[free_name(label, labels)] = None  # names with commas can collide
-        names = ["parameter", "kind", "item", "item2", "term"]
-        return pd.DataFrame(rows, columns=names, dtype="str").assign(parameter=list(labels))
+    def variables(self) -> tuple[Variable, ...]:
+        items, terms = Dimension.of("item", self.items), Dimension.of("term", self.terms)
+        first, second = ([self.items[at] for at in side] for side in self.layout.pairs)
+        pairs = Dimension("pair", {"item": first, "item2": second})
+        return (
+            Variable("beta", "coefficient", (items, terms)),
+            Variable("rho", "correlation", (pairs,)),
+        )
 
     def read_rows(self, frame: pd.DataFrame) -> tuple[Array, Array]:
         """New rows' covariates (rows, terms) and known answers (rows, fitted items).

@@ -9,6 +9,7 @@ from models.problem import Fit
 from models.regression.priors import DEFAULTS, SIGMA, assign_priors
 from models.regression.propriety import check_posterior
 from models.regression.spec import RegressionSpec
+from models.variables import Dimension, Variable, labels
 from sampler.protocol import Array
 from sampler.regression.prior import Prior
 from sampler.regression.reduction import triangle
@@ -16,7 +17,6 @@ from sampler.regression.sampler import RegressionSampler
 from tabular.formula.design import Design, build_design
 from tabular.limits import Limits
 from tabular.messages import Note
-from tabular.spec import free_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +30,9 @@ class RegressionProblem:
     priors: list[Prior]  # in the same order; `log_density(values)` gives each one's shape
     triangle: Array
 
-    @cached_property
-    def parameters(self) -> pd.DataFrame:
-        terms = self.design.terms
-        columns = {
-            "parameter": self.labels,
-            "kind": ["coefficient"] * len(terms) + ["sigma"],
-            "item": None,
-            "item2": None,
-            "term": [*terms, None],
-        }
-        return pd.DataFrame(columns, dtype="str")
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return _variables(self.design.terms)
 
     @property
     def text_columns(self) -> frozenset[str]:
@@ -65,16 +57,15 @@ def prepare(spec: RegressionSpec, frame: pd.DataFrame, limits: Limits) -> Regres
     assert response is not None
     assert name is not None
     spec = spec.model_copy(update={"priors": {**DEFAULTS, **spec.priors}})
-    labels = _labels(design.terms)
-    priors, notes = assign_priors(spec.priors, design.terms, design.encoder.groups, labels)
+    names = labels(_variables(design.terms))
+    priors, notes = assign_priors(spec.priors, design.terms, design.encoder.groups, names[:-1])
     upper = triangle(design.matrix, response)
     notes += check_posterior(upper, len(response), priors, [*design.terms, name])
     return RegressionProblem(
-        spec, [*design.notes, *notes], design, response, name, [*labels, SIGMA], priors, upper
+        spec, [*design.notes, *notes], design, response, name, names, priors, upper
     )
 
 
-def _labels(terms: list[str]) -> list[str]:
-    """Each term itself, unless the tables already use that name."""
-    reserved = [SIGMA, "chain", "draw"]
-    return [free_name(term, [*reserved, *terms]) if term in reserved else term for term in terms]
+def _variables(terms: list[str]) -> tuple[Variable, ...]:
+    beta = Variable("beta", "coefficient", (Dimension.of("term", terms),), is_bare=True)
+    return beta, Variable(SIGMA, "sigma")

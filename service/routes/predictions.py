@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from models.registry import KINDS
 from models.table import Prediction
+from models.variables import parameters
 from service.backend import Backend, TheBackend
 from service.delivery import FormatChoice, choose_format, deliver_table
 from service.errors import narrowed
@@ -86,7 +87,7 @@ def _columns_in_query(
     known = {
         each["name"] for each in datasets.get(backend.database, job.owner, job.dataset).columns
     }
-    known |= set(backend.problems.of(job).parameters["item"].dropna())
+    known |= set(parameters(backend.results.variables(job))["item"].dropna())
     spellings = {name: name for name in known - reserved} | {f"data.{name}": name for name in known}
     sent = request.query_params
     columns = {spellings[name]: sent.getlist(name) for name in sent if name in spellings}

@@ -1,13 +1,13 @@
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from models.evaluation import COMMON_TABLES
 from models.evaluation.mixing import fit_convergence
 from models.problem import Fit
+from models.variables import Dimension, Variable
 from sampler.diagnostics.convergence import Convergence
 from sampler.diagnostics.geweke import geweke_z
 from tabular.limits import Limits
@@ -22,10 +22,8 @@ KIND = SimpleNamespace(tables=())
 
 def fit_of(draws, **fields):
     labels = [f"b{position}" for position in range(draws.shape[2])]
-    parameters = pd.DataFrame(
-        {"parameter": labels, "kind": "coefficient", "item": None, "item2": None, "term": labels}
-    )
-    return Fit(SimpleNamespace(parameters=parameters), draws, **fields)
+    beta = Variable("beta", "coefficient", (Dimension.of("term", labels),), is_bare=True)
+    return Fit(SimpleNamespace(variables=(beta,)), draws, **fields)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from models import variables
 from models.probit.prepare import prepare
 from models.probit.spec import ProbitSpec
 from models.sampling import Sampling, make_plan
@@ -55,7 +56,7 @@ def test_names_that_differ_only_in_stray_spaces_are_duplicates():
 def test_parameters_follow_the_layout_and_have_unique_labels():
     frame = survey().set_axis(["a", "b, c", "a, b"], axis=1).assign(c=[0, 1] * 100)
     problem = prepared(frame)
-    parameters = problem.parameters
+    parameters = variables.parameters(problem.variables)
     assert len(parameters) == problem.sampler.parameter_count == 10
     assert parameters["parameter"].is_unique
     assert parameters["term"][:4].tolist() == ["Intercept"] * 4

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from models.regression.kind import REGRESSION
+from models.variables import parameters
 from sampler.regression.sweep import TRIAL_SWEEPS
 from tabular.limits import Limits
 from tabular.messages import InputError
@@ -89,8 +90,8 @@ def test_labels_make_way_for_sigma_chain_and_draw():
     frame = simulated(20, 4).set_axis(["sigma", "sigma_", "chain", "draw", "y"], axis=1)
     problem = prepare("y ~ .", frame, {"sigma__": "normal(1, 2)", "draw": "normal(3, 4)"})
     labels = ["Intercept", "sigma__", "sigma_", "chain_", "draw_", "sigma"]
-    assert list(problem.parameters.parameter) == labels
-    assert list(problem.parameters.term[1:-1]) == list(frame.columns[:-1])
+    assert list(parameters(problem.variables).parameter) == labels
+    assert list(parameters(problem.variables).term[1:-1]) == list(frame.columns[:-1])
     assert [prior.normal for prior in problem.priors] == [None, (1, 2), None, None, (3, 4), None]
 
 
