@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0002"
-down_revision = "0001"
+revision = "0003"
+down_revision = "0002"
 
 _jobs = sa.table("jobs", sa.column("id"), sa.column("kind"))
 _results = sa.table("results", sa.column("job"), sa.column("name"), sa.column("records"))
