@@ -35,6 +35,10 @@ class Problem(Protocol):
         """The named arrays that make up a draw, in its order."""
 
     @property
+    def input_columns(self) -> list[str]:
+        """The columns that a prediction reads from new rows."""
+
+    @property
     def text_columns(self) -> frozenset[str]:
         """The columns whose cells are names, however much they look like numbers."""
 

@@ -12,7 +12,7 @@ from tabular.spec import Spec
 
 
 class Options(BaseModel):
-    """A result's query parameters, each with a default. Unknown ones are ignored."""
+    """A result's query parameters, each with a default."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 

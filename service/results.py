@@ -1,7 +1,9 @@
 """A finished job's tables and draws, for the routes, the report and the pages alike."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, NoReturn, TypeVar
 
 import pandas as pd
@@ -20,11 +22,12 @@ from store.checkpoints import DrawsShape
 from store.database import Database
 from store.errors import ConflictError, NotFoundError
 from store.job import WITH_RESULTS, Job
-from tabular.messages import InputError, listed
+from tabular.messages import InputError, Note, listed
 
 Definition = TypeVar("Definition", Table, Prediction)
 
 _DRAWS_IN_A_SHEET = 250
+_LONGEST = 30_000  # characters of a setting, which must fit in a cell
 
 
 def with_results(job: Job) -> Job:
@@ -41,6 +44,33 @@ def with_results(job: Job) -> Job:
 
 def job_tables(job: Job) -> dict[str, Table]:
     return tables_of(KINDS[job.kind])
+
+
+def job_notes(job: Job) -> pd.DataFrame:
+    return pd.DataFrame(job.notes, columns=list(Note.model_fields), dtype="str")
+
+
+def _about(job: Job) -> pd.DataFrame:
+    """What somebody who has only the workbook needs to know, as `field` and `value`."""
+    finished = datetime.fromtimestamp(job.finished_at or 0, UTC)
+    rows = [
+        ("status", job.status),
+        ("name", job.name),
+        ("job", job.id),
+        ("finished", f"{finished:%Y-%m-%d %H:%M} UTC"),
+        ("version", job.version),
+        *((f"note.{note['code']}", note["message"]) for note in job.notes),
+        *_settings("model", job.model),
+        *_settings("sampling", job.sampling),
+    ]
+    return pd.DataFrame(rows, columns=["field", "value"], dtype="str")
+
+
+def _settings(prefix: str, settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if value not in (None, {}, []):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield f"{prefix}.{name}", text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
 
 
 def find_table(job: Job, name: str) -> Table:
@@ -114,13 +144,14 @@ class Results:
             return from_records(table, records)
         return table.compute(self.fit(job), options)
 
-    def all_tables(self, job: Job) -> dict[str, pd.DataFrame]:
-        """At their defaults, but with those that have a row per draw thinned to fit a sheet."""
+    def sheets(self, job: Job) -> dict[str, pd.DataFrame]:
+        """The tables at their defaults, but those with a row per draw thinned to fit a sheet."""
         thin = -(-DrawsShape.of(job).draws // _DRAWS_IN_A_SHEET)
-        return {
+        tables = {
             name: self.table(job, name, table.options.model_validate({"thin": thin}))
             for name, table in job_tables(job).items()
         }
+        return {"about": _about(job), **tables, "notes": job_notes(job)}
 
     def labels(self, job: Job) -> list[str]:
         return labels(self.variables(job))

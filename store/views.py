@@ -16,7 +16,7 @@ _SQL_TYPES = {str: "text", int: "bigint", float: "double precision", bool: "bool
 
 # PostgreSQL's text holds no NUL, and one in anybody's item name would break the view for all.
 # Escaped backslashes are respelled first, so that they cannot pass for the start of an escape.
-_WITHOUT_NUL = r"replace(replace(results.records, '\\', '\u005c'), '\u0000', '\ufffd')"
+_WITHOUT_NUL = r"replace(replace(CAST({} AS text), '\\', '\u005c'), '\u0000', '\ufffd')"
 
 _LATEST_NUMBERS = sa.select(jobs.c.number).where(IS_LATEST)
 _IS_LATEST = f"jobs.number IN ({_LATEST_NUMBERS.compile(compile_kwargs={'literal_binds': True})})"
@@ -32,22 +32,33 @@ def _select(is_sqlite: bool, columns: list[str], joins: str = "") -> str:
         FROM jobs {joins} WHERE jobs.status = 'succeeded'"""
 
 
-def _unfolded(is_sqlite: bool, table: str, columns: Columns) -> str:
+def _unfolded(is_sqlite: bool, array: str, columns: Columns, joins: str = "") -> str:
+    """A row for each object in the JSON `array`."""
     if is_sqlite:
-        source = "json_each(results.records) AS record"
+        source = f"json_each({array}) AS record"
         cells = {name: f"json_extract(record.value, '$.{name}')" for name in columns}
     else:
-        source = f"json_array_elements(CAST({_WITHOUT_NUL} AS json)) AS record"
+        source = f"json_array_elements(CAST({_WITHOUT_NUL.format(array)} AS json)) AS record"
         cells = {name: f"record.value ->> '{name}'" for name in columns}
     typed = [f'CAST({cells[name]} AS {_SQL_TYPES[of]}) AS "{name}"' for name, of in columns.items()]
-    joins = f"JOIN results ON results.job = jobs.id AND results.name = '{table}'"
     return _select(is_sqlite, typed, f"{joins} CROSS JOIN {source}")
+
+
+def _stored(is_sqlite: bool, table: str, columns: Columns) -> str:
+    joins = f"JOIN results ON results.job = jobs.id AND results.name = '{table}'"
+    return _unfolded(is_sqlite, "results.records", columns, joins)
 
 
 def _definitions(is_sqlite: bool, tables: Mapping[str, Columns]) -> dict[str, str]:
     """Names here come from the code's table definitions, never from users."""
-    views = {f"bi_{name}": _unfolded(is_sqlite, name, tables[name]) for name in tables}
-    return views | {"bi_jobs": _select(is_sqlite, ["jobs.kind", "jobs.dataset", "jobs.version"])}
+    notes = (
+        _unfolded(is_sqlite, array, {"code": str, "message": str})
+        for array in ("jobs.input_notes", "jobs.result_notes")
+    )
+    return {f"bi_{name}": _stored(is_sqlite, name, tables[name]) for name in tables} | {
+        "bi_jobs": _select(is_sqlite, ["jobs.kind", "jobs.dataset", "jobs.version"]),
+        "bi_notes": " UNION ALL ".join(notes),
+    }
 
 
 @contextmanager

@@ -55,6 +55,13 @@ class ProbitProblem:
         return Layout(len(self.items), len(self.terms))
 
     @property
+    def input_columns(self) -> list[str]:
+        form = self.spec.items
+        picks = [form.column] if isinstance(form, JoinedItems | LongItems) else []
+        ids = [form.id] if isinstance(form, LongItems) else []
+        return [*(self.design.variables if self.design else []), *ids, *picks, *self.all_items]
+
+    @property
     def text_columns(self) -> frozenset[str]:
         return self.spec.text_columns.union(self.design.encoder.categories if self.design else ())
 

@@ -35,6 +35,10 @@ class RegressionProblem:
         return _variables(self.design.terms)
 
     @property
+    def input_columns(self) -> list[str]:
+        return self.design.encoder.predictors
+
+    @property
     def text_columns(self) -> frozenset[str]:
         return self.design.encoder.categories
 

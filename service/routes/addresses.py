@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Depends
 
 from service.backend import Owner, TheBackend
-from service.middleware.body import JsonRoute
 from service.results import with_results
+from service.routes.query import StrictJsonRoute
 from store import jobs
 from store.job import Job
 
@@ -25,7 +25,7 @@ class Address(NamedTuple):
     job: Any  # a dependency that gives the finished job
 
     def router(self) -> APIRouter:
-        return APIRouter(prefix=self.prefix, tags=[self.tag], route_class=JsonRoute)
+        return APIRouter(prefix=self.prefix, tags=[self.tag], route_class=StrictJsonRoute)
 
 
 ADDRESSES = (

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query, Request, Response
 from service.backend import Owner, TheBackend
 from service.intake import store_upload
 from service.routes.examples import UPLOAD_BODY
-from service.routes.paging import Page, one_page
+from service.routes.query import Page, StrictRoute, one_page
 from service.schemas import DatasetAnswer
 from service.upload import received
 from store import datasets
 from store.datasets import StoredDataset
 from tabular.reading.options import ReadOptions
 
-router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=StrictRoute)
 
 
 @router.post("", status_code=201, response_model=DatasetAnswer, openapi_extra=UPLOAD_BODY)

@@ -6,14 +6,13 @@ from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 
 from service import submission
 from service.backend import Backend, Owner, TheBackend
-from service.middleware.body import JsonRoute
 from service.routes import examples
-from service.routes.paging import Page, one_page
+from service.routes.query import Page, StrictJsonRoute, one_page
 from service.schemas import ExtensionRequest, JobAnswer, JobRequest, Label
 from store import jobs
 from store.job import Job, Status
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=JsonRoute)
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=StrictJsonRoute)
 
 _ANSWERS: dict[str, Any] = {
     "response_model": JobAnswer,

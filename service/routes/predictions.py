@@ -1,31 +1,35 @@
-"""One route for each prediction that a model kind defines."""
+"""Two routes for each prediction that a model kind defines: by POST, and by GET."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import pandas as pd
 from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
+from starlette.datastructures import QueryParams
 
 from models.registry import KINDS
 from models.table import Prediction
-from models.variables import parameters
-from service.backend import Backend, TheBackend
+from service.backend import Backend
 from service.delivery import FormatChoice, choose_format, deliver_table
 from service.errors import narrowed
 from service.intake import read_rows
 from service.results import find_prediction
 from service.routes.addresses import Address
-from service.routes.tables import given_options
-from service.routes.variants import by_name, documentation, merged
+from service.routes.query import refuse_unknown
+from service.routes.variants import by_name, documentation, given_options, merged
 from service.schemas import Label, Rows
-from store import datasets
 from store.job import Job
+from tabular.messages import InputError
 
 _BY_GET = (
     "Without `dataset`, the rows are query parameters named after the columns, repeated for "
-    "several rows: `?x=1&x=2`. Write `data.level=` for a column that is named like an option."
+    "several rows: `?x=1&x=2`. Write `data.level=` for a column that is named like an option. "
+    "The other fields of the POST's body are parameters too: `?all=a&all=b&given.c=1`."
 )
+
+_Sent = tuple[Rows, dict[str, Any]]  # the new rows, and the fields of the question
 
 
 class _RowsChoice(FormatChoice):
@@ -37,8 +41,7 @@ def prediction_routes(address: Address) -> APIRouter:
     predictions = (each for kind in KINDS.values() for each in kind.predictions)
     for name, variants in by_name(predictions).items():
         _add_post(router, address, name, variants)
-        if not any(each.question.model_fields for each in variants):
-            _add_get(router, address, name, variants)
+        _add_get(router, address, name, variants)
     return router
 
 
@@ -54,9 +57,11 @@ def _add_post(router: APIRouter, address: Address, name: str, variants: list[Pre
         query: Annotated[query_model, Query()],  # type: ignore[valid-type]
         body: Annotated[body_model | None, Body()] = None,  # type: ignore[valid-type]
     ) -> Response:
+        prediction = find_prediction(job, name)
+        refuse_unknown(request, [*prediction.options.model_fields, *FormatChoice.model_fields])
         sent: Rows = body or Rows()
         question = sent.model_dump(exclude_unset=True, exclude=set(Rows.model_fields))
-        return await _predict(request, job, name, query, question, lambda: sent)
+        return await _predict(request, job, prediction, query, lambda: (sent, question))
 
 
 def _add_get(router: APIRouter, address: Address, name: str, variants: list[Prediction]) -> None:
@@ -64,53 +69,73 @@ def _add_get(router: APIRouter, address: Address, name: str, variants: list[Pred
     query_model = merged("PredictionQuery", _RowsChoice, (each.options for each in variants))
     descriptions, rows = [each.description for each in variants], [each.row for each in variants]
 
-    @router.get(f"/{name}", **documentation(name, [*descriptions, _BY_GET], rows))
     async def get_prediction(
         request: Request,
         job: Annotated[Job, address.job],
         query: Annotated[query_model, Query()],  # type: ignore[valid-type]
-        backend: TheBackend,
     ) -> Response:
-        def sent() -> Rows:
-            if dataset := request.query_params.get("dataset"):
-                return Rows(dataset=dataset)
-            reserved = {"key", *query_model.model_fields}
-            return Rows(data=_columns_in_query(backend, job, request, reserved) or [{}])
+        prediction = find_prediction(job, name)
+        return await _predict(
+            request, job, prediction, query, lambda: _body_in_query(request, job, prediction)
+        )
 
-        return await _predict(request, job, name, query, {}, sent)
+    router.add_api_route(
+        f"/{name}",
+        get_prediction,
+        route_class_override=APIRoute,  # which parameters are known depends on the job
+        **documentation(name, [*descriptions, _BY_GET], rows),
+    )
 
 
-def _columns_in_query(
-    backend: Backend, job: Job, request: Request, reserved: set[str]
-) -> dict[str, list[str]]:
-    """Parameters that name no column are ignored: BI tools add their own."""
-    known = {
-        each["name"] for each in datasets.get(backend.database, job.owner, job.dataset).columns
-    }
-    known |= set(parameters(backend.results.variables(job))["item"].dropna())
-    spellings = {name: name for name in known - reserved} | {f"data.{name}": name for name in known}
+def _body_in_query(request: Request, job: Job, prediction: Prediction) -> _Sent:
+    backend: Backend = request.app.state.backend
     sent = request.query_params
-    columns = {spellings[name]: sent.getlist(name) for name in sent if name in spellings}
-    count = max(map(len, columns.values()), default=0)
-    return {name: cells * count if len(cells) == 1 else cells for name, cells in columns.items()}
+    question, question_names = _question_in_query(sent, prediction.question)
+    options = [*prediction.options.model_fields, *_RowsChoice.model_fields, *question_names]
+    columns = {}  # by the name of the parameter that holds each
+    for column in backend.results.fit(job).problem.input_columns:
+        has_prefix = column in (*options, "key") or f"data.{column}" in sent
+        columns[f"data.{column}" if has_prefix else column] = column
+    refuse_unknown(request, [*columns, *options], "Only the model's own columns can be given.")
+    data = {column: sent.getlist(name) for name, column in columns.items() if name in sent}
+    if dataset := sent.get("dataset"):
+        if data:
+            raise InputError("Give the rows as `dataset` or as parameters, not both.")
+        return Rows(dataset=dataset), question
+    count = max(map(len, data.values()), default=0)
+    data = {name: cells * count if len(cells) == 1 else cells for name, cells in data.items()}
+    return Rows(data=data or None), question
+
+
+def _question_in_query(
+    sent: QueryParams, question: type[BaseModel]
+) -> tuple[dict[str, Any], list[str]]:
+    """The question's fields, and the parameters that may state them."""
+    fields: dict[str, Any] = {}
+    names = []
+    for name, field in question.model_fields.items():
+        container = get_origin(field.annotation)
+        if container is dict:
+            entries = [each for each in sent if each.startswith(f"{name}.")]
+            fields[name] = {each.removeprefix(f"{name}."): sent[each] for each in entries}
+            names += entries or [f"{name}.NAME"]
+        else:
+            if name in sent:
+                fields[name] = sent.getlist(name) if container is list else sent[name]
+            names.append(name)
+    return fields, names
 
 
 async def _predict(
-    request: Request,
-    job: Job,
-    name: str,
-    query: BaseModel,
-    asked: dict[str, Any],
-    sent: Callable[[], Rows],
+    request: Request, job: Job, prediction: Prediction, query: BaseModel, body: Callable[[], _Sent]
 ) -> Response:
     backend: Backend = request.app.state.backend
-    prediction = find_prediction(job, name)
-    given = given_options(request, query)
-    options, question = narrowed(prediction.options, given), narrowed(prediction.question, asked)
+    options = given_options(request, query, prediction.options)
 
     def frames() -> list[pd.DataFrame]:
-        rows = read_rows(backend, job, sent())
+        sent, asked = body()
+        question, rows = narrowed(prediction.question, asked), read_rows(backend, job, sent)
         return [prediction.compute(backend.results.fit(job), rows, question, options)]
 
-    chosen = choose_format(request, given.get("format"))
-    return await deliver_table(request, job, name, chosen, frames)
+    chosen = choose_format(request, request.query_params.get("format"))
+    return await deliver_table(request, job, prediction.name, chosen, frames)

@@ -1,6 +1,6 @@
 """One route for each table that a model kind defines, and the workbook of them all."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
@@ -9,12 +9,13 @@ from models.registry import KINDS, tables_of
 from models.table import Table
 from service.backend import TheBackend
 from service.delivery import FormatChoice, choose_format, deliver, deliver_table
-from service.errors import narrowed
 from service.formats import FORMATS, write_workbook
-from service.results import find_table, job_tables
+from service.results import find_table, job_notes, job_tables
 from service.routes.addresses import Address
-from service.routes.variants import by_name, documentation, file_content, merged
+from service.routes.query import refuse_unknown
+from service.routes.variants import by_name, documentation, file_content, given_options, merged
 from store.job import Job
+from tabular.messages import Note
 
 _XLSX = FORMATS["xlsx"].media_type
 
@@ -24,9 +25,7 @@ class TableEntry(BaseModel):
     description: str
 
 
-def given_options(request: Request, query: BaseModel) -> dict[str, Any]:
-    """Only what the client sent, since each kind has its own defaults."""
-    return query.model_dump(include=set(request.query_params))
+_NOTES = TableEntry(name="notes", description="All that was left out, assumed or looks suspect.")
 
 
 def table_routes(address: Address) -> APIRouter:
@@ -39,7 +38,14 @@ def table_routes(address: Address) -> APIRouter:
     def list_tables(job: Annotated[Job, address.job]) -> list[TableEntry]:
         """The tables that this job has, beside `draws`."""
         tables = job_tables(job).values()
-        return [TableEntry(name=table.name, description=table.description) for table in tables]
+        return [*(TableEntry(name=one.name, description=one.description) for one in tables), _NOTES]
+
+    @router.get("/notes", **documentation(_NOTES.name, [_NOTES.description], [Note]))
+    async def get_notes(
+        request: Request, job: Annotated[Job, address.job], query: Annotated[FormatChoice, Query()]
+    ) -> Response:
+        chosen = choose_format(request, query.format)
+        return await deliver_table(request, job, _NOTES.name, chosen, lambda: [job_notes(job)])
 
     @router.get(
         "/workbook", response_class=Response, responses={200: {"content": file_content(_XLSX)}}
@@ -47,12 +53,15 @@ def table_routes(address: Address) -> APIRouter:
     async def workbook(
         request: Request, job: Annotated[Job, address.job], backend: TheBackend
     ) -> Response:
-        """One XLSX file with a sheet for each table. `trace` is thinned to 250 draws a chain."""
+        """One XLSX file: the job's status, model and notes, then a sheet for each table.
+
+        `trace` is thinned to 250 draws a chain.
+        """
         return await deliver(
             request,
             job,
             _XLSX,
-            lambda: write_workbook(backend.results.all_tables(job)),
+            lambda: write_workbook(backend.results.sheets(job)),
             filename="workbook.xlsx",
         )
 
@@ -70,9 +79,10 @@ def _add_table(router: APIRouter, address: Address, name: str, variants: list[Ta
         query: Annotated[query_model, Query()],  # type: ignore[valid-type]
         backend: TheBackend,
     ) -> Response:
-        given = given_options(request, query)
-        options = narrowed(find_table(job, name).options, given)
-        chosen = choose_format(request, given.get("format"))
+        table = find_table(job, name)
+        refuse_unknown(request, [*table.options.model_fields, *FormatChoice.model_fields])
+        options = given_options(request, query, table.options)
+        chosen = choose_format(request, request.query_params.get("format"))
         return await deliver_table(
             request, job, name, chosen, lambda: [backend.results.table(job, name, options)]
         )

@@ -5,8 +5,10 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+from fastapi import Request
 from pydantic import BaseModel, create_model
 
+from service.errors import Model, narrowed
 from service.formats import FORMATS
 from service.results import Definition
 
@@ -26,6 +28,11 @@ def merged(name: str, base: type[BaseModel], models: Iterable[type[BaseModel]]) 
             earlier, _ = fields.get(field_name, (field.annotation, None))
             fields[field_name] = (earlier | field.annotation, field)
     return create_model(name, __base__=base, **fields)
+
+
+def given_options(request: Request, query: BaseModel, options: type[Model]) -> Model:
+    """One kind's options, from only what the client sent, since each kind has its own defaults."""
+    return narrowed(options, query.model_dump(include=set(request.query_params), by_alias=True))
 
 
 def documentation(

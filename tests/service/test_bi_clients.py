@@ -84,6 +84,18 @@ def test_the_views_show_succeeded_jobs_and_mark_the_latest(site):
     assert abs(finished - pd.Timestamp(site.line["finished_at"])) < pd.Timedelta(seconds=1)
 
 
+def test_the_notes_of_the_data_and_of_the_run_are_in_a_view(site):
+    request = line_job(thin=1, warmup=10**9, max_seconds=0.3)
+    request["data"]["y"][0] = None
+    job = site.api.fit(request)
+    with site.database.write() as connection:  # few jobs that succeed have notes of both kinds
+        connection.execute(sa.text("UPDATE jobs SET status = 'succeeded' WHERE id = :id"), job)
+    view = query(site, "SELECT code, message FROM bi_notes WHERE job_id = :id", id=job["id"])
+    site.api.delete(f"/v1/jobs/{job['id']}")
+    assert len(job["notes"]) >= 2
+    assert view.to_dict("records") == job["notes"]
+
+
 @pytest.mark.parametrize("site", ["postgresql"], indirect=True)
 def test_the_documented_role_reads_the_views_and_nothing_else(site):
     def psql(url, sql):
@@ -99,6 +111,7 @@ def test_the_documented_role_reads_the_views_and_nothing_else(site):
     reader = site.url.replace("//bayesd@", "//bayesd_bi@")
     for view in (*VIEWS, "jobs"):
         assert int(psql(reader, f"SELECT count(*) FROM bi_{view}").stdout) > 0
+    assert psql(reader, "SELECT * FROM bi_notes").returncode == 0
     for table in sa.inspect(site.database.engine).get_table_names():
         assert "permission denied" in psql(reader, f"SELECT * FROM {table}").stderr
     assert "permission denied" in psql(reader, "DELETE FROM bi_jobs").stderr

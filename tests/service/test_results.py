@@ -35,10 +35,25 @@ def test_the_workbook_has_a_sheet_for_each_table(api, request, job_name):
     job = request.getfixturevalue(job_name)
     workbook = io.BytesIO(api.get(f"/v1/jobs/{job['id']}/workbook").content)
     sheets = READERS["xlsx"](workbook, sheet_name=None)
-    assert list(sheets) == [table["name"] for table in api.table(job, "tables")]
+    assert list(sheets) == ["about"] + [table["name"] for table in api.table(job, "tables")]
+    del sheets["about"]
     assert 200 <= sheets.pop("trace")["draw"].nunique() <= 250
     for name, sheet in sheets.items():
         assert len(sheet) == len(api.table(job, name))
+
+
+def test_the_workbook_opens_with_the_status_the_model_and_the_notes(api):
+    job = api.fit(line_job("short", draws=20))
+    workbook = io.BytesIO(api.get(f"/v1/jobs/{job['id']}/workbook").content)
+    about = READERS["xlsx"](workbook).set_index("field")["value"]
+    assert about[["status", "name", "model.formula"]].tolist() == [
+        "unconverged",
+        "short",
+        "y ~ center(x)",
+    ]
+    assert "Do not rely" in about["note.unconverged"]
+    assert api.table(job, "notes") == job["notes"]
+    assert frame(api, job, "notes", "csv").to_dict("records") == job["notes"]
 
 
 def test_stored_tables_equal_those_computed_from_the_stored_draws(api, scotch):
@@ -48,8 +63,8 @@ def test_stored_tables_equal_those_computed_from_the_stored_draws(api, scotch):
         pd.testing.assert_frame_equal(stored, computed, rtol=1e-6)
 
 
-def test_level_narrows_the_interval_and_unknown_parameters_are_ignored(api, line):
-    wide = api.table(line, "summary", cache_buster=1)[0]
+def test_level_narrows_the_interval(api, line):
+    wide = api.table(line, "summary", _cache_buster=1)[0]
     narrow = api.table(line, "summary", level=0.5, interval="eti")[0]
     assert wide["lower"] < narrow["lower"] < narrow["upper"] < wide["upper"]
     assert "`level`" in refusal(api.get(f"/v1/jobs/{line['id']}/summary?level=95"), 422)
