@@ -63,7 +63,7 @@ class ProbitProblem:
 
     @property
     def text_columns(self) -> frozenset[str]:
-        return self.spec.text_columns.union(self.design.encoder.categories if self.design else ())
+        return self.spec.text_columns.union(self.design.encoder.text_columns if self.design else ())
 
     @cached_property
     def sampler(self) -> Sampler:

@@ -66,6 +66,7 @@ def _match_keys(keys: list[str], names: list[str]) -> dict[str, str]:
 
 def _spelling(name: str) -> tuple[str, ...]:
     plain = re.sub(r"[\s`]", "", name).replace("^", "**").replace("=TRUE", "=True")
+    plain = plain.replace('"', "'").replace("as.factor(", "factor(")
     plain = re.sub(r"(?<![\w.])\d*\.?\d+(e[-+]?\d+)?(?![\w.])", lambda n: str(float(n[0])), plain)
     return tuple(sorted(plain.split(":")))
 

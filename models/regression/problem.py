@@ -16,7 +16,7 @@ from sampler.regression.reduction import triangle
 from sampler.regression.sampler import RegressionSampler
 from tabular.formula.design import Design, build_design
 from tabular.limits import Limits
-from tabular.messages import Note
+from tabular.messages import InputError, Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class RegressionProblem:
 
     @property
     def text_columns(self) -> frozenset[str]:
-        return self.design.encoder.categories
+        return self.design.encoder.text_columns
 
     @cached_property
     def sampler(self) -> RegressionSampler:
@@ -57,6 +57,8 @@ RegressionFit = Fit[RegressionProblem]
 
 def prepare(spec: RegressionSpec, frame: pd.DataFrame, limits: Limits) -> RegressionProblem:
     design = build_design(spec.formula, frame, limits, response=True)
+    if design.offset or design.group_terms:
+        raise InputError("Group terms and offset() are not supported.")
     response, name = design.response, design.response_name
     assert response is not None
     assert name is not None

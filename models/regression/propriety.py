@@ -33,12 +33,19 @@ def check_posterior(
             "or use fewer terms."
         )
     _check_collinearity(unit[:, vague], rows, vague_names)
-    _check_exact_fit(unit, lengths, rows, priors)
+    _check_exact_fit(unit, lengths, rows, priors, names)
     message = (
         "There are so few rows for these priors that some posterior means or standard deviations "
         "are infinite. Read the medians and intervals."
     )
     return [Note(code="heavy_tails", message=message)] if vague and spare < 2 + TOLERANCE else []
+
+
+def refuse_response_as_term(response: str, terms: list[str]) -> None:
+    if response in terms:
+        raise InputError(
+            f"The response, {response!r}, is on both sides of '~'. Leave it out of the terms."
+        )
 
 
 def _rounding(rows: int) -> float:
@@ -67,7 +74,9 @@ def _check_collinearity(unit: Array, rows: int, names: list[str]) -> None:
         )
 
 
-def _check_exact_fit(unit: Array, lengths: Array, rows: int, priors: Sequence[Prior]) -> None:
+def _check_exact_fit(
+    unit: Array, lengths: Array, rows: int, priors: Sequence[Prior], names: list[str]
+) -> None:
     *coefficients, sigma = priors
     solution, _, rank, _ = np.linalg.lstsq(unit[:, :-1], unit[:, -1], rcond=10 * _rounding(rows))
     rounding = _rounding(rows) * (1 + np.abs(solution).sum())
@@ -81,6 +90,7 @@ def _check_exact_fit(unit: Array, lengths: Array, rows: int, priors: Sequence[Pr
     is_ruled_out = ((solution + 1e-8) * units < lower) | ((solution - 1e-8) * units > upper)
     if rank == len(coefficients) and is_ruled_out.any():
         return
+    refuse_response_as_term(names[-1], names[:-1])
     cause, example = (
         ("there are no more rows than coefficients, so ", "a proper prior, such as half_normal(10)")
         if rows == rank

@@ -39,7 +39,7 @@ class RegressionSpec(ModelSpec):
     kind: Literal["regression"]
     formula: str = Field(
         description="Wilkinson notation, with interactions, categories, `0 +`, `center`, `scale`, "
-        "`log`, `exp`, `sqrt`, `poly`, `C`, arithmetic in `I()`, and back-quoted names",
+        "`log`, `poly`, `bs`, `cr`, `C`, arithmetic in `I()`, and back-quoted names",
         examples=["y ~ center(x)"],
     )
     priors: dict[str, PriorText | PriorSpec] = Field(

@@ -22,6 +22,18 @@ class Columns:
     frame: pd.DataFrame
     rows: Array  # positions in the frame
 
+    @classmethod
+    def of_new_rows(cls, frame: pd.DataFrame, needed: Sequence[str]) -> "Columns":
+        if absent := [name for name in needed if name not in frame.columns]:
+            raise InputError(f"The new rows lack {listed(absent)}. Add each as a column.")
+        for name in needed:
+            if (blank := frame[name].isna().to_numpy()).any():
+                raise InputError(
+                    f"There is no value in {cell(name, int(blank.argmax()))}. "
+                    "Fill it in, or leave the row out."
+                )
+        return cls(frame, np.arange(len(frame)))
+
     def _kept(self, name: str) -> "pd.Series[float]":
         column = self.frame[name]
         return column if len(self.rows) == len(column) else column.iloc[self.rows]
@@ -36,11 +48,20 @@ class Columns:
         position = int(self.rows[faulty.argmax()])
         return f"{cell(name, position)}, which holds {spell(self.frame[name].iloc[position])!r}"
 
+    def is_date(self, name: str) -> bool:
+        return pd.api.types.is_datetime64_dtype(self.frame[name])
+
+    def is_ordered(self, name: str) -> bool:
+        """Whether the column is of categories whose order the file gave."""
+        return isinstance(self.frame[name].dtype, pd.CategoricalDtype)
+
     def is_text(self, name: str) -> bool:
         """Whether most cells are words. A few words among numbers are mistakes, not categories."""
         column = self._kept(name)
-        if pd.api.types.is_numeric_dtype(column):
+        if pd.api.types.is_numeric_dtype(column) or self.is_date(name):
             return False
+        if self.is_ordered(name):
+            return True
         codes, values = pd.factorize(column)
         texts = pa.array(values, pa.large_string())
         if Readings.of(texts).under_either[codes].mean() >= 0.5:
@@ -57,13 +78,28 @@ class Columns:
             )
         return values
 
-    def levels(self, name: str) -> list[str]:
-        return in_order(self._kept(name).unique())
+    def dates(self, name: str) -> Array:
+        column = self._kept(name)
+        values = (column if self.is_date(name) else as_dates(column)).to_numpy("datetime64[us]")
+        if np.isnat(values).any():
+            raise InputError(
+                f"A date is needed in {self.cell(name, np.isnat(values))}. "
+                "Write it as in 2024-01-31."
+            )
+        return values
 
-    def codes(self, name: str, levels: Sequence[str]) -> Array:
-        """Each row's position among `levels`."""
+    def levels(self, name: str) -> list[str]:
+        """The values that occur: in the file's order if it gave one, and otherwise sorted."""
+        column = self._kept(name)
+        if self.is_ordered(name):
+            return list(map(spell, column.cat.remove_unused_categories().cat.categories))
+        return in_order(column.unique())
+
+    def codes(self, name: str, levels: Sequence[str], *, allow_new: bool = False) -> Array:
+        """Each row's position among `levels`. If allowed, a new value or a blank gets -1."""
         codes, values = pd.factorize(self._kept(name))
-        found = candidates(values, levels)
+        found = candidates(values, levels, stop_at_new=not allow_new)
+        found = [positions or [-1] * allow_new for positions in found] + [[-1]]
         counts = np.array([len(positions) for positions in found], np.intp)[codes]
         if (counts > 1).any():
             meant = [levels[at] for at in found[codes[np.argmax(counts > 1)]]]
@@ -86,5 +122,13 @@ def as_numbers(column: "pd.Series[Any]") -> Array:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(np.float64)
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    numbers: Array = parsed(pa.array(values, pa.large_string(), from_pandas=True))[codes]
+    texts = pa.array(values.astype("str"), pa.large_string(), from_pandas=True)
+    numbers: Array = parsed(texts)[codes]
     return numbers
+
+
+def as_dates(column: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
+    """With NaT for what is not an ISO date. A bare year or a number is not."""
+    texts = column.astype("str")
+    dated = texts.where(texts.str.match(r"\d{4}-\d\d"))
+    return pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,14 @@ import pandas as pd
 
 from sampler.protocol import Array
 from tabular.formula.columns import Columns
-from tabular.formula.factors import Categories, Factor, read_factor, read_response
+from tabular.formula.expression import Expression
+from tabular.formula.factors import Categories, Factor, read_factor, read_offset, read_response
+from tabular.formula.groupings import Grouping, read_grouping
 from tabular.formula.levels import lookalikes
 from tabular.formula.names import Aliases
-from tabular.formula.terms import Block, Term, expand, full_rank_blocks, split_sides
+from tabular.formula.terms import Block, Grouped, Term, full_rank_blocks, parse
 from tabular.limits import Limits
-from tabular.messages import InputError, Note, cell, listed
+from tabular.messages import InputError, Note, listed
 from tabular.spec import free_name
 
 INTERCEPT = "Intercept"
@@ -40,6 +42,11 @@ class Encoder:
         )
 
     @property
+    def text_columns(self) -> frozenset[str]:
+        """The data columns that new rows must not have read as numbers or dates."""
+        return frozenset().union(*(factor.text_columns for factor in self.factors.values()))
+
+    @property
     def products(self) -> list[dict[str, int]]:
         """For each term, the column that it takes from each factor, counting every level."""
         return [
@@ -54,15 +61,7 @@ class Encoder:
         ]
 
     def apply(self, frame: pd.DataFrame) -> Array:
-        if absent := [name for name in self.predictors if name not in frame.columns]:
-            raise InputError(f"The new rows lack {listed(absent)}. Add each as a column.")
-        for name in self.predictors:
-            if (blank := frame[name].isna().to_numpy()).any():
-                raise InputError(
-                    f"There is no value in {cell(name, int(blank.argmax()))}. "
-                    "Fill it in, or leave the row out."
-                )
-        return self.encode(Columns(frame, np.arange(len(frame))))
+        return self.encode(Columns.of_new_rows(frame, self.predictors))
 
     def encode(self, columns: Columns) -> Array:
         shape = len(columns.rows), len(self.terms)
@@ -86,6 +85,17 @@ class Encoder:
 
 
 @dataclass(frozen=True, eq=False)
+class GroupTerm:
+    """`(1 + x | g)`: each level of the grouping has its own coefficients for some terms."""
+
+    grouping: Grouping
+    encoder: Encoder
+    is_correlated: bool
+    codes: Array  # each row's level
+    matrix: Array  # (rows, terms)
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     encoder: Encoder  # small: keep this alone to predict without holding the data
     matrix: Array  # (rows, terms) float64
@@ -95,6 +105,8 @@ class Design:
     variables: list[str]  # the data columns used, on either side
     notes: list[Note]
     data: pd.DataFrame  # those columns, on those rows
+    offset: Expression | None = None
+    group_terms: Sequence[GroupTerm] = ()
 
     @property
     def columns(self) -> Columns:
@@ -110,29 +122,52 @@ class Design:
 
 
 def build_design(
-    formula: str, frame: pd.DataFrame, limits: Limits, *, response: bool, names: Sequence[str] = ()
+    formula: str,
+    frame: pd.DataFrame,
+    limits: Limits,
+    *,
+    response: bool,
+    names: Sequence[str] = (),
+    reserved: Collection[str] = (),
 ) -> Design:
     """Apply `y ~ terms`, or the terms alone if not `response`, to the frame's complete rows.
 
     `names` are the data's columns, if the frame lacks some that the terms do not need.
+    `reserved` are columns with another role in the model, which `.` leaves out.
     """
     aliases = Aliases(names or frame.columns)
-    left, right = split_sides(formula, aliases, response=response)
-    terms = expand(right)
-    limits.check("max_coefficients", len(terms), "Use fewer terms.")
-    keys = list(dict.fromkeys(itertools.chain(*terms)))
-    variables = aliases.used(" ".join([left, *keys]))
+    parsed = parse(formula, aliases, response=response, reserved=reserved)
+    effects = [term for each in parsed.grouped for term in each.effects]
+    limits.check("max_coefficients", len(parsed.terms) + len(effects), "Use fewer terms.")
+    keys = list(dict.fromkeys(itertools.chain(*parsed.terms, *effects)))
+    groupings = itertools.chain.from_iterable(each.grouping for each in parsed.grouped)
+    variables = aliases.used(" ".join([parsed.response, *keys, *parsed.offsets, *groupings]))
     rows, notes = _complete_rows(frame, variables)
     columns = Columns(frame, rows)
-    outcome = read_response(left, aliases) if response else None
+    outcome = read_response(parsed.response, aliases, columns) if response else None
     factors = {key: read_factor(key, aliases, columns) for key in keys}
-    notes += _lookalike_notes(factors.values())
-    encoder = _encoder(terms, factors, aliases.used(" ".join(keys)), limits)
-    notes += _code_notes(encoder, frame)
-    values = outcome.expression.values(columns) if outcome else None
-    name = outcome.name if outcome else None
-    data = columns.kept(variables)
-    return Design(encoder, encoder.encode(columns), values, name, rows, variables, notes, data)
+    encoder = _encoder(parsed.terms, factors, aliases, limits)
+    notes += _reading_notes([*factors.values(), *([outcome] if outcome else [])], frame)
+    return Design(
+        encoder=encoder,
+        response=outcome.expression.values(columns) if outcome else None,
+        response_name=outcome.name if outcome else None,
+        matrix=encoder.encode(columns),
+        rows=rows,
+        variables=variables,
+        notes=notes,
+        data=columns.kept(variables),
+        offset=read_offset(parsed.offsets, aliases, columns) if parsed.offsets else None,
+        group_terms=[
+            _group_term(each, _encoder(each.effects, factors, aliases, limits), aliases, columns)
+            for each in parsed.grouped
+        ],
+    )
+
+
+def _group_term(term: Grouped, encoder: Encoder, aliases: Aliases, columns: Columns) -> GroupTerm:
+    grouping, codes = read_grouping(term.grouping, aliases, columns)
+    return GroupTerm(grouping, encoder, term.is_correlated, codes, encoder.encode(columns))
 
 
 def _complete_rows(frame: pd.DataFrame, variables: list[str]) -> tuple[Array, list[Note]]:
@@ -155,26 +190,31 @@ def _complete_rows(frame: pd.DataFrame, variables: list[str]) -> tuple[Array, li
     return rows, [Note(code="missing_rows", message=message)] if gapped else []
 
 
-def _lookalike_notes(factors: Iterable[Factor]) -> Iterator[Note]:
-    for factor in factors:
-        if isinstance(factor, Categories) and (alike := lookalikes(factor.levels)):
-            yield Note(
-                code="similar_categories",
-                message=f"{listed(alike)} in column {factor.column!r} are separate categories. "
-                "If they mean the same, spell them the same.",
-            )
+def _reading_notes(factors: Iterable[Factor], frame: pd.DataFrame) -> list[Note]:
+    """How the columns were taken, where that may surprise."""
+    found = dict.fromkeys(note for factor in factors for note in _factor_notes(factor, frame))
+    return [Note(code=code, message=message) for code, message in found]
 
 
-def _code_notes(encoder: Encoder, frame: pd.DataFrame) -> list[Note]:
-    texts = [name for name in encoder.predictors if frame[name].dtype == "str"]
-    names = [name for name in texts if name not in encoder.categories]
-    message = f"The text in {listed(names)} is used as numbers. For categories, put it in C()."
-    return [Note(code="text_as_numbers", message=message)] if names else []
+def _factor_notes(factor: Factor, frame: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    if isinstance(factor, Categories):
+        if alike := lookalikes(factor.levels):
+            message = f"{listed(alike)} in column {factor.column!r} are separate categories."
+            yield "similar_categories", f"{message} If they mean the same, spell them the same."
+        return
+    expression = factor.expression
+    if dates := [name for name in expression.dates if name in expression.numeric]:
+        message = f"The dates in {listed(dates)} are used as days since {expression.first_date}."
+        yield "dates_as_days", f"{message} For categories, put the column in C()."
+    if texts := [name for name in expression.numeric if frame[name].dtype in ("str", "category")]:
+        message = f"The text in {listed(texts)} is used as numbers."
+        yield "text_as_numbers", f"{message} For categories, put it in C()."
 
 
 def _encoder(
-    terms: list[Term], factors: dict[str, Factor], predictors: list[str], limits: Limits
+    terms: list[Term], known: dict[str, Factor], aliases: Aliases, limits: Limits
 ) -> Encoder:
+    factors = {key: known[key] for key in itertools.chain(*terms)}
     categories = {key for key, factor in factors.items() if isinstance(factor, Categories)}
     _check_width(terms, factors, categories, limits)
     blocks = full_rank_blocks(terms, categories)
@@ -186,7 +226,7 @@ def _encoder(
             names.append(free_name(":".join(parts) or INTERCEPT, names))
             group = ":".join(factors[key].name for key in block.term)
             groups.append(free_name(group, [INTERCEPT]) if group else INTERCEPT)
-    return Encoder(names, groups, predictors, factors, blocks, limits)
+    return Encoder(names, groups, aliases.used(" ".join(factors)), factors, blocks, limits)
 
 
 def _check_width(

@@ -1,112 +1,22 @@
-"""The factors of a formula: what each may contain, and its values on any rows."""
+"""The factors of a formula: a number, a basis of several columns, or categories."""
 
 import ast
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from sampler.protocol import Array
-from tabular.arithmetic import literal_number, not_allowed, parse_expression
+from tabular.arithmetic import parse_expression
 from tabular.formula.columns import Columns
+from tabular.formula.expression import Expression
+from tabular.formula.levels import find_level
 from tabular.formula.names import Aliases
 from tabular.messages import InputError, listed
 
 MAX_DEGREE = 30
-
-_OPERATORS: dict[type[ast.AST], np.ufunc] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
-}
-_ELEMENTWISE: dict[str, np.ufunc] = {
-    "I": np.positive,
-    "log": np.log,
-    "exp": np.exp,
-    "sqrt": np.sqrt,
-}
-_NESTABLE = (*_ELEMENTWISE, "center", "scale")
-_FUNCTIONS = (*_NESTABLE, "poly", "C")
-
-
-@dataclass
-class Expression:
-    """Arithmetic on columns. Its first evaluation fixes the centres and scales for later ones."""
-
-    tree: ast.expr
-    aliases: Aliases
-    learned: dict[ast.expr, tuple[float, float]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._check(self.tree)
-        if not self._variables(self.tree):
-            raise InputError(
-                f"{self._shown(self.tree)!r} in the formula names no column. "
-                "Only 0 and 1, for the intercept, may stand alone."
-            )
-
-    @property
-    def variables(self) -> list[str]:
-        return self._variables(self.tree)
-
-    def _shown(self, node: ast.expr) -> str:
-        return self.aliases.show(ast.unparse(node))
-
-    def _variables(self, node: ast.expr) -> list[str]:
-        return self.aliases.used(ast.unparse(node))
-
-    def _check(self, node: ast.expr) -> None:
-        match node:
-            case ast.Name(name) if self.aliases.is_alias(name):
-                pass
-            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                self._check(left)
-                self._check(right)
-            case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
-                self._check(operand)
-            case ast.Call(ast.Name(name), [argument], []) if name in _NESTABLE:
-                self._check(argument)
-            case _ if literal_number(node) is None:
-                raise not_allowed(self._shown(node), "The formula", _FUNCTIONS)
-
-    def values(self, columns: Columns) -> Array:
-        with np.errstate(all="ignore"):
-            return self._evaluate(self.tree, columns)
-
-    def _evaluate(self, node: ast.expr, columns: Columns) -> Array:
-        match node:
-            case ast.Name(alias):
-                return columns.numbers(self.aliases.column(alias))
-            case ast.BinOp(left, operator, right):
-                sides = self._evaluate(left, columns), self._evaluate(right, columns)
-                values: Array = _OPERATORS[type(operator)](*sides)
-            case ast.UnaryOp(sign, operand):
-                values = _OPERATORS[type(sign)](self._evaluate(operand, columns))
-            case ast.Call(ast.Name(name), [argument]) if name in _ELEMENTWISE:
-                values = _ELEMENTWISE[name](self._evaluate(argument, columns))
-            case ast.Call(ast.Name(name), [argument]):
-                values = self._standardise(node, name, self._evaluate(argument, columns))
-            case _:
-                return np.array(literal_number(node))
-        if not np.isfinite(values).all():
-            cells = [columns.cell(name, ~np.isfinite(values)) for name in self._variables(node)]
-            raise InputError(
-                f"{self._shown(node)} is not a finite number at {' and '.join(cells) or 'all'}. "
-                "Change the formula, or correct the data."
-            )
-        return values
-
-    def _standardise(self, node: ast.expr, function: str, values: Array) -> Array:
-        if node not in self.learned:
-            if function == "scale" and values.min() == values.max():
-                raise InputError(f"{self._shown(node)} has no spread to scale by. Leave it out.")
-            self.learned[node] = values.mean(), values.std(ddof=1) if function == "scale" else 1.0
-        centre, spread = self.learned[node]
-        return (values - centre) / spread
+MAX_DF = 100
 
 
 @dataclass
@@ -116,6 +26,10 @@ class Numbers:
     name: str
     expression: Expression
 
+    @property
+    def text_columns(self) -> list[str]:
+        return list(self.expression.levels)
+
     def labels(self, reduced: bool) -> list[str]:
         return [self.name]
 
@@ -124,36 +38,35 @@ class Numbers:
 
 
 @dataclass
-class Polynomial:
-    """Powers of a column: raw, or orthonormal on the rows first seen."""
+class Basis(Numbers):
+    """A polynomial or a spline, without its constant. The rows that it first sees fix it."""
 
-    name: str
-    expression: Expression
-    degree: int
-    raw: bool
-    basis: dict[str, Any] = field(default_factory=dict)
+    width: int
+    transform: Callable[[Array, dict[str, Any]], Any]  # formulaic's, given the values and a state
+    is_learned: bool = True
+    state: dict[str, Any] = field(default_factory=dict)
 
     def labels(self, reduced: bool) -> list[str]:
-        return [f"{self.name}[{power}]" for power in range(1, self.degree + 1)]
+        return [f"{self.name}[{index}]" for index in range(1, self.width + 1)]
 
     def encode(self, columns: Columns, reduced: bool) -> Array:
-        from formulaic.transforms import poly
-
         values = self.expression.values(columns)
-        if not (self.raw or self.basis) and len(np.unique(values)) <= self.degree:
+        if self.is_learned and not self.state and len(np.unique(values)) <= self.width:
             raise InputError(
-                f"{self.name} needs more than {self.degree} distinct values. Lower the degree."
+                f"{self.name} needs more than {self.width} distinct values. Lower the degree or df."
             )
-        return np.asarray(poly(values, self.degree, raw=self.raw, _state=self.basis))
+        made = self.transform(values, self.state)
+        return np.column_stack(list(made.values())) if isinstance(made, dict) else np.asarray(made)
 
 
 @dataclass
 class Categories:
-    """One indicator per level, or per level but the first."""
+    """One indicator per level, or per level but the first, which is the baseline."""
 
     name: str
     column: str
     levels: list[str]
+    are_dates: bool = False
 
     def __post_init__(self) -> None:
         if len(self.levels) < 2:
@@ -161,6 +74,10 @@ class Categories:
                 f"Column {self.column!r} has the one category {listed(self.levels)}, "
                 "so it can explain nothing. Leave it out of the formula."
             )
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [] if self.are_dates else [self.column]
 
     def labels(self, reduced: bool) -> list[str]:
         return [f"{self.name}[{'T.' * reduced}{level}]" for level in self.levels[reduced:]]
@@ -171,14 +88,19 @@ class Categories:
         return indicators
 
 
-Factor = Numbers | Polynomial | Categories
+Factor = Numbers | Categories
 
 
-def read_response(text: str, aliases: Aliases) -> Numbers:
+def read_response(text: str, aliases: Aliases, columns: Columns) -> Numbers:
     tree = parse_expression(text, "The formula's response")
     if not isinstance(tree, ast.Name | ast.Call):
         raise InputError("The response must be one column or function. Put arithmetic inside I().")
-    return Numbers(aliases.show(ast.unparse(tree)), Expression(tree, aliases))
+    return Numbers(aliases.show(ast.unparse(tree)), Expression(tree, aliases, columns))
+
+
+def read_offset(texts: list[str], aliases: Aliases, columns: Columns) -> Expression:
+    total = " + ".join(f"({text})" for text in texts)
+    return Expression(parse_expression(total, "The formula's offset"), aliases, columns)
 
 
 def read_factor(text: str, aliases: Aliases, columns: Columns) -> Factor:
@@ -187,28 +109,102 @@ def read_factor(text: str, aliases: Aliases, columns: Columns) -> Factor:
     match tree:
         case ast.Name(alias) if aliases.is_alias(alias) and columns.is_text(name):
             return Categories(name, name, columns.levels(name))
-        case ast.Call(ast.Name("C"), [ast.Name(alias)], []) if aliases.is_alias(alias):
-            return Categories(name, aliases.column(alias), columns.levels(aliases.column(alias)))
-        case ast.Call(ast.Name("C")):
-            raise InputError(f"{name!r} is not allowed: C() takes one column and nothing else.")
-        case ast.Call(ast.Name("poly"), [argument, *options], keywords):
-            degree, raw = _polynomial_options(name, options, keywords)
-            return Polynomial(name, Expression(argument, aliases), degree, raw)
-    return Numbers(name, Expression(tree, aliases))
+        case ast.Call(ast.Name("C" | "factor")):
+            return _categories(name, tree, aliases, columns)
+        case ast.Call(ast.Name(function), [argument, *_]) if function in _BASES:
+            return _BASES[function](name, tree, Expression(argument, aliases, columns))
+    return Numbers(name, Expression(tree, aliases, columns))
 
 
-def _polynomial_options(
-    name: str, options: list[ast.expr], keywords: list[ast.keyword]
-) -> tuple[int, bool]:
-    given = {keyword.arg: keyword.value for keyword in keywords}
-    match [*options, *(given.pop(key) for key in ("degree", "raw") if key in given)]:
-        case [ast.Constant(int(degree))] if not given and 1 <= degree <= MAX_DEGREE:
-            return degree, False
-        case [ast.Constant(int(degree)), ast.Constant(bool(raw))] if (
-            not given and 1 <= degree <= MAX_DEGREE
-        ):
-            return degree, raw
+def _categories(name: str, call: ast.Call, aliases: Aliases, columns: Columns) -> Categories:
+    match [*call.args, *call.keywords]:
+        case [ast.Name(alias)] if aliases.is_alias(alias):
+            baseline = None
+        case [
+            ast.Name(alias),
+            ast.Call(ast.Name("Treatment"), [level], [])
+            | ast.Call(ast.Name("Treatment"), [], [ast.keyword("reference" | "base", level)]),
+        ] if aliases.is_alias(alias):
+            written = ast.unparse(level)
+            baseline = aliases.text(written) or aliases.show(written)
+        case _:
+            raise InputError(
+                f"{name!r} is not allowed. Write C(x), or C(x, Treatment('level')) "
+                "to choose the baseline."
+            )
+    column = aliases.column(alias)
+    levels = columns.levels(column)
+    if baseline is not None:
+        levels.insert(0, levels.pop(find_level(baseline, levels, column)))
+    return Categories(name, column, levels, columns.is_date(column))
+
+
+def _options(call: ast.Call, *names: str) -> dict[str, object] | None:
+    """The constants that follow a call's first argument, by name. None if any is amiss."""
+    given = dict(zip(names, call.args[1:], strict=False))
+    given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
+    values: dict[str, object] = {
+        name: node.value for name, node in given.items() if isinstance(node, ast.Constant)
+    }
+    is_whole = len(values) == len(call.args) - 1 + len(call.keywords)
+    return values if is_whole and set(values) <= set(names) else None
+
+
+def _polynomial(name: str, call: ast.Call, expression: Expression) -> Basis:
+    from formulaic.transforms import poly
+
+    match {"raw": False} | (_options(call, "degree", "raw") or {}):
+        case {"degree": int(degree), "raw": bool(raw)} if 1 <= degree <= MAX_DEGREE:
+            return Basis(
+                name,
+                expression,
+                degree,
+                lambda x, state: poly(x, degree, raw, _state=state),
+                not raw,
+            )
     raise InputError(
         f"{name!r} is not allowed. Write poly(x, 3) or poly(x, 3, raw=True), "
         f"with a degree from 1 to {MAX_DEGREE}."
     )
+
+
+def _b_spline(name: str, call: ast.Call, expression: Expression) -> Basis:
+    from formulaic.transforms import basis_spline
+
+    match {"degree": 3} | (_options(call, "df", "degree") or {}):
+        case {"df": int(df), "degree": int(degree)} if 1 <= degree <= min(df, 5) and df <= MAX_DF:
+
+            def transform(values: Array, state: dict[str, Any]) -> Any:
+                knots = None if state else _inner_knots(values, df - degree)
+                return basis_spline(
+                    values, None, knots, degree, extrapolation="extend", _state=state
+                )
+
+            return Basis(name, expression, df, transform)
+    raise InputError(
+        f"{name!r} is not allowed. Write bs(x, df=5) or bs(x, df=5, degree=2), with a degree "
+        f"from 1 to 5 (by default 3), and df from the degree to {MAX_DF}."
+    )
+
+
+def _inner_knots(values: Array, count: int) -> Array:
+    """Evenly spaced quantiles: of the distinct values, if ties would put two knots together."""
+    shares = np.linspace(0, 1, count + 2)
+    knots: Array = np.quantile(values, shares)
+    return (knots if np.diff(knots).all() else np.quantile(np.unique(values), shares))[1:-1]
+
+
+def _natural_spline(name: str, call: ast.Call, expression: Expression) -> Basis:
+    from formulaic.transforms import natural_cubic_spline
+
+    match _options(call, "df"):
+        case {"df": int(df)} if 2 <= df <= MAX_DF:
+            # Uncentred, its columns would add up to the intercept's.
+            def transform(values: Array, state: dict[str, Any]) -> Any:
+                return natural_cubic_spline(values, df=df, constraints="center", _state=state)
+
+            return Basis(name, expression, df, transform)
+    raise InputError(f"{name!r} is not allowed. Write cr(x, df=4), with df from 2 to {MAX_DF}.")
+
+
+_BASES = {"poly": _polynomial, "bs": _b_spline, "cr": _natural_spline}

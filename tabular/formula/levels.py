@@ -7,8 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from tabular.messages import InputError, listed
 from tabular.reading.markers import option_key
 from tabular.reading.numbers import decimal_marks, respell
 
@@ -19,6 +21,8 @@ def spell(value: object) -> str:
     """A cell as text, the same whether a whole number came as an integer or a float."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
     return str(value)
 
 
@@ -35,8 +39,10 @@ def lookalikes(levels: Sequence[str]) -> list[str]:
     return [level for level, key in zip(levels, keys, strict=True) if times[key] > 1]
 
 
-def candidates(values: Collection[Any], levels: Sequence[str]) -> list[list[int]]:
-    """The positions of the levels that each value may mean, up to the first that means none.
+def candidates(
+    values: Collection[Any], levels: Sequence[str], stop_at_new: bool
+) -> list[list[int]]:
+    """The positions of the levels that each value may mean.
 
     In another batch, a category such as "01", "10%" or "true" may have been read as a value.
     """
@@ -56,9 +62,21 @@ def candidates(values: Collection[Any], levels: Sequence[str]) -> list[list[int]
             found[at] = by(_as_value).get(_as_value(text), [])
         else:
             found[at] = by(str).get(text) or by(_respelled).get(_respelled(text), [])
-        if not found[at]:
+        if stop_at_new and not found[at]:
             break
     return found
+
+
+def find_level(written: str, levels: list[str], column: str) -> int:
+    """The position of a level that the formula names."""
+    if written in levels:
+        return levels.index(written)
+    if len(found := candidates([written], levels, stop_at_new=True)[0]) != 1:
+        raise InputError(
+            f"The formula names the category {written!r}, which is not in the fitted rows of "
+            f"column {column!r}. Use one of {listed(levels)}."
+        )
+    return found[0]
 
 
 def _respelled(level: str) -> str:

@@ -20,6 +20,8 @@ MAX_PRODUCTS = 50_000
 
 Term = tuple[str, ...]  # the factors of an interaction, as hidden text; the intercept has none
 _DOT = re.compile(r"(?<![\w.])\.(?![\w.])")
+_OFFSET = re.compile(r"\+?\s*offset\((.*)\)\s*", re.DOTALL)
+_GROUP = re.compile(r"\+?\s*\(([^|]+)(\|\|?)([^|]+)\)\s*")
 
 
 class Block(NamedTuple):
@@ -30,22 +32,90 @@ class Block(NamedTuple):
     reduced: frozenset[str]
 
 
-def split_sides(formula: str, aliases: Aliases, *, response: bool) -> tuple[str, str]:
-    """The hidden text on each side of `~`, with `.` written out."""
+class Grouped(NamedTuple):
+    """A group term, `(effects | grouping)`, for one grouping."""
+
+    effects: list[Term]
+    grouping: Term
+    is_correlated: bool
+
+
+class Parsed(NamedTuple):
+    """A formula's parts, as hidden text."""
+
+    response: str
+    terms: list[Term]
+    offsets: list[str]
+    grouped: list[Grouped]
+
+
+def parse(formula: str, aliases: Aliases, *, response: bool, reserved: Collection[str]) -> Parsed:
+    """A `.` stands for the columns that are not `reserved`, and have no other role here."""
+    left, right = _split_sides(formula, aliases, response=response)
+    fixed, offsets = "", []
+    grouped: list[Grouped] = []
+    for summand in _split(right, "+-"):
+        if (found := _OFFSET.fullmatch(summand)) and _is_balanced(found[1]):
+            offsets.append(found[1])
+        elif (found := _GROUP.fullmatch(summand)) and _is_balanced(found[1]):
+            effects, is_correlated = expand(found[1]), found[2] == "|"
+            grouped += [Grouped(effects, each, is_correlated) for each in _groupings(found[3])]
+        else:
+            fixed += summand
+    if not response and (offsets or grouped):
+        raise InputError("Group terms and offset() are for a regression. Leave them out here.")
+    if len(_DOT.findall(fixed)) > 2:
+        raise InputError("The formula may use '.' at most twice.")
+    groupings = itertools.chain.from_iterable(each.grouping for each in grouped)
+    others = aliases.all_but([*reserved, *aliases.used(" ".join([left, *offsets, *groupings]))])
+    return Parsed(left, expand(_DOT.sub(f"({' + '.join(others)})", fixed)), offsets, grouped)
+
+
+def _split_sides(formula: str, aliases: Aliases, *, response: bool) -> tuple[str, str]:
     if len(formula) > MAX_LENGTH:
         raise InputError(f"The formula is longer than {MAX_LENGTH:,} characters. Shorten it.")
     hidden = aliases.hide(formula)
-    depths = itertools.accumulate((sign == "(") - (sign == ")") for sign in hidden)
-    if max(depths, default=0) > MAX_DEPTH:
+    if max(_depths(hidden), default=0) > MAX_DEPTH:
         raise InputError(f"The formula's brackets are more than {MAX_DEPTH} deep. Simplify it.")
     left, _, right = (side.strip() for side in hidden.rpartition("~"))
     if response and (not left or not right or "~" in left):
         raise InputError("The formula needs a response, one '~' and terms, as in 'y ~ x'.")
     if left and not response:
         raise InputError("Give only the formula's right-hand side here, as in 'age + region'.")
-    if len(_DOT.findall(right)) > 2:
-        raise InputError("The formula may use '.' at most twice.")
-    return left, _DOT.sub(f"({' + '.join(aliases.all_but(left))})", right)
+    if len(_split(right, ",")) > 1:
+        raise InputError("A formula's terms are joined by +, not by commas, as in 'age + region'.")
+    if len(_split(hidden, "<>=!")) > 1:
+        raise InputError("A comparison goes inside I(), as in 'I(age >= 65)'.")
+    return left, right
+
+
+def _depths(text: str) -> list[int]:
+    return list(itertools.accumulate((sign == "(") - (sign == ")") for sign in text))
+
+
+def _is_balanced(text: str) -> bool:
+    depths = [0, *_depths(text)]
+    return min(depths) == depths[-1] == 0
+
+
+def _split(text: str, signs: str) -> list[str]:
+    """Cut before each of these signs that stands outside brackets."""
+    cuts = [at for at, depth in enumerate(_depths(text)) if not depth and text[at] in signs]
+    return [text[start:end] for start, end in itertools.pairwise([0, *cuts, len(text)])]
+
+
+def _groupings(text: str) -> list[Term]:
+    """`a/b` groups by `a`, and by `a:b`."""
+    if not _is_balanced(text) or () in (groupings := expand(f"0 + {text}")):
+        raise _misplaced()
+    return groupings
+
+
+def _misplaced() -> InputError:
+    return InputError(
+        "A group term or an offset is added on its own, with +, "
+        "as in 'y ~ x + offset(log(t)) + (1 + x | g)'."
+    )
 
 
 def expand(right: str) -> list[Term]:
@@ -53,6 +123,8 @@ def expand(right: str) -> list[Term]:
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 
+    if "|" in right or "offset(" in right:
+        raise _misplaced()
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
         _check_brackets(parser.get_tokens(right))

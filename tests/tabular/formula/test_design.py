@@ -50,11 +50,18 @@ def design(formula, frame=FRAME, **limits):
         "scale(log(x)):h",
         "poly(x, 3) * h",
         "C(n)",
+        "C(g, Treatment('b')) * x",
+        "C(n, Treatment(100))",
+        "bs(x, df=5)",
+        "bs(log(x), df=4, degree=2):h",
+        "I(x > 5) + I(z <= 0):x",
         ".",
     ],
 )
 def test_columns_and_names_equal_formulaics_own(right):
-    expected = formulaic.model_matrix(f"y ~ {right}", FRAME, context={"sqrt": np.sqrt}).rhs
+    expected = formulaic.model_matrix(
+        f"y ~ {right}", FRAME, context={"sqrt": np.sqrt, "I": lambda x: 1.0 * x}
+    ).rhs
     built = design(f"y ~ {right}")
     assert sorted(built.terms) == sorted(expected.columns)
     assert_allclose(built.matrix, expected[built.terms].to_numpy(float), atol=1e-12)
@@ -62,7 +69,9 @@ def test_columns_and_names_equal_formulaics_own(right):
 
 @pytest.mark.parametrize("rows", [[5], [0, 3, 6]])
 def test_new_rows_use_the_training_centres_bases_and_levels(rows):
-    built = design("y ~ center(x) + scale(z) + poly(x, 2):g + C(n)")
+    built = design(
+        "y ~ center(x) + scale(z) + poly(x, 2):g + C(n) + bs(z, 5) + cr(x, df=4) + I(g != 'c')"
+    )
     new = FRAME.iloc[rows].drop(columns="y").reset_index(drop=True).astype({"n": float})
     assert_allclose(built.apply(new), built.matrix[rows])
 
@@ -202,6 +211,15 @@ def test_a_bad_cell_is_named_by_its_row_in_the_data(formula, value, message):
         "y ~ x + (z - 1)",
         "y ~ (0 + x) * z",
         "y ~ x | g",
+        "y ~ 'a'",
+        "y ~ I(x + 'a')",
+        "y ~ I('a' == 'a')",
+        "y ~ bs(x)",
+        "y ~ bs(x, df=2)",
+        "y ~ bs(x, 5, df=5)",
+        "y ~ bs(n, df=3)",
+        "y ~ cr(x, df=999)",
+        "y ~ C(g, Sum)",
         "y ~ 2:x",
         "y + z ~ x",
         "y ~ x ~ z",
@@ -227,6 +245,7 @@ def test_a_wide_formula_is_refused_before_it_is_built(right):
 
 
 PIECES = [*"xzg012.+-*/:^(),=`~ ", "**", "I(", "C(", "poly(", "scale(", "log(", "raw=", "True"]
+PIECES += ["bs(", "cr(", "df=", "4", "'a'", "==", "<", "|", "(1|", "offset(", "Treatment("]
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8), min_size=10, max_size=10))
@@ -248,3 +267,133 @@ def test_a_new_category_is_not_taken_for_an_equal_number():
     built = design("y ~ g", FRAME.assign(g=["1.1", "beta", "rc"] * 8))
     with pytest.raises(InputError, match=r"not seen.*'1.10'"):
         built.apply(pd.DataFrame({"g": ["1.10", "beta", "rc"]}))
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ scale(poly(x, 2))", r"poly\(x, 2\) makes several columns"),
+        ("y ~ x, z", r"joined by \+, not by commas"),
+        ("y ~ x > 5", r"comparison goes inside I\(\)"),
+        ("y ~ C(g, Treatment('d'))", "'d', which is not in .* 'a', 'b', 'c'"),
+        ("y ~ I(g == 'A')", "'A', which is not in"),
+        ("y ~ I(g > 'a')", "no order"),
+        ("y ~ x:(1 | g)", "added on its own"),
+        ("y ~ x - offset(z)", "added on its own"),
+        ("y ~ (1 | log(x))", "cannot stand after the bar"),
+    ],
+)
+def test_a_refusal_names_its_cause(formula, message):
+    with pytest.raises(InputError, match=message):
+        design(formula)
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("log10(x)", np.log10(FRAME.x)),
+        ("log2(x)", np.log2(FRAME.x)),
+        ("log1p(abs(z))", np.log1p(FRAME.z.abs())),
+        ("I(n==2)", FRAME.n == 2),
+        ("I(3 < x <= 6)", FRAME.x.between(3, 6)),
+        ("I((x > 5) * (x - 5))", (FRAME.x - 5).clip(lower=0)),
+        ("I(-(x > z))", -1.0 * (FRAME.x > FRAME.z)),
+        ('I("b" == g)', FRAME.g == "b"),
+        ("I((z > 0) == TRUE)", FRAME.z > 0),
+        ("factor(h)", FRAME.h == "v"),
+        ("as.factor(h)", FRAME.h == "v"),
+        ("C(h, Treatment(reference='v'))", FRAME.h == "u"),
+    ],
+)
+def test_a_term_has_its_everyday_meaning(term, expected):
+    assert_allclose(design(f"y ~ {term}").matrix[:, 1], expected)
+
+
+def test_a_quoted_level_may_hold_any_sign():
+    level = "a ~ (b), `c` | _1^2"
+    built = design(f"y ~ C(g, Treatment('{level}'))", FRAME.assign(g=["A", "B", level] * 8))
+    assert built.terms[1:] == [f"C(g, Treatment({level!r}))[T.{each}]" for each in "AB"]
+
+
+@pytest.mark.parametrize("spline", ["bs(x, df=6)", "cr(x, df=5)"])
+def test_a_spline_is_of_full_rank_and_follows_a_curve_between_the_fitted_rows(spline):
+    x = np.r_[np.zeros(100), np.linspace(0, 3, 100)]  # the ties would put knots on the boundary
+    built = design(f"y ~ {spline}", pd.DataFrame({"x": x, "y": np.sin(x)}))
+    solution, _, rank, _ = np.linalg.lstsq(built.matrix, built.response)
+    assert rank == len(built.terms)
+    new = pd.DataFrame({"x": [0.123, 1.5, 3.0, 3.05]})
+    assert_allclose(built.apply(new) @ solution, np.sin(new.x), atol=0.005)
+
+
+DATED = FRAME.assign(date=pd.to_datetime(["2021-03-01", "2021-01-01", "2022-01-01"] * 8))
+
+
+def test_a_date_is_a_number_of_days_since_the_first_in_the_fit():
+    built = design("y ~ date + I(date >= '2021-03-01')", DATED)
+    assert built.matrix[:3, 1:].tolist() == [[59, 1], [0, 0], [365, 1]]
+    (note,) = built.notes
+    assert (note.code, "days since 2021-01-01" in note.message) == ("dates_as_days", True)
+    texts = pd.DataFrame({"date": ["2020-12-31", "2021-03-02T12:00"]})
+    for new in texts, texts.astype("datetime64[s]"):
+        assert built.apply(new)[:, 1:].tolist() == [[-1, 0], [60.5, 1]]
+    with pytest.raises(InputError, match="date is needed in column 'date', data row 1"):
+        built.apply(pd.DataFrame({"date": [2021]}))
+
+
+def test_a_date_is_not_compared_with_a_subtraction():
+    with pytest.raises(InputError, match="date in quotes"):
+        design("y ~ I(date > 2021-10-10)", DATED)
+
+
+def test_the_difference_of_two_dates_is_a_duration():
+    frame = DATED.assign(end=DATED.date + pd.to_timedelta(DATED.n, "D"))
+    assert_allclose(design("y ~ I(end - date)", frame).matrix[:, 1], DATED.n)
+
+
+def test_dates_in_c_are_categories():
+    built = design("y ~ C(date)", DATED)
+    assert built.terms[1:] == ["C(date)[T.2021-03-01]", "C(date)[T.2022-01-01]"]
+    assert built.apply(DATED[2:3]).tolist() == [[1, 0, 1]]
+
+
+def test_dates_that_were_stored_as_text_stay_categories():
+    built = design("y ~ date", DATED.astype({"date": "str"}))
+    assert built.terms[1:] == ["date[T.2021-03-01]", "date[T.2022-01-01]"]
+
+
+def test_ordered_categories_keep_their_order_and_the_first_present_is_the_baseline():
+    frame = FRAME.assign(g=pd.Categorical(["9", "2", "5"] * 8, ["0", "5", "9", "2"], ordered=True))
+    built = design("y ~ g + I(g >= '9'):x", frame)
+    assert built.terms[1:3] == ["g[T.9]", "g[T.2]"]
+    new = pd.DataFrame({"g": ["2", "5"], "x": 3})
+    assert built.apply(new).tolist() == [[1, 0, 1, 3], [1, 0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("right", "expected"),
+    [
+        ("(1 | g)", [("g", ["Intercept"], True)]),
+        ("(z | g) - 1 + x", [("g", ["Intercept", "z"], True)]),
+        ("x + (0 + z + h || C(n))", [("n", ["z", "h[u]", "h[v]"], False)]),
+        ("(1 | g/h) + x", [("g", ["Intercept"], True), ("g:h", ["Intercept"], True)]),
+    ],
+)
+def test_group_terms_are_read_apart_from_the_others(right, expected):
+    built = design(f"y ~ {right}")
+    found = [(t.grouping.name, t.encoder.terms, t.is_correlated) for t in built.group_terms]
+    assert found == expected
+    assert set(built.terms) <= {"Intercept", "x"}
+
+
+def test_offsets_add_up_and_a_dot_leaves_out_columns_with_other_roles():
+    built = design("y ~ offset(log(x)) + . + (1 | g) + offset(-z)")
+    assert built.terms == ["Intercept", "h[T.v]", "n"]
+    assert_allclose(built.offset.values(built.columns), np.log(FRAME.x) - FRAME.z)
+
+
+def test_new_rows_share_an_unseen_level_but_not_a_blank_one():
+    (term,) = design("y ~ (1 | g:n)").group_terms
+    assert [term.grouping.levels[code] for code in term.codes[:3]] == ["a:1", "b:2", "c:100"]
+    new = pd.DataFrame({"g": ["b", "q", "q", "q", None, None], "n": [2.0, 1, 1, 2, 1, 1]})
+    assert term.grouping.codes(new).tolist() == [term.codes[1], 9, 9, 10, 11, 12]
+    assert term.grouping.codes(new[["n"]][:2]).tolist() == [9, 10]
