@@ -13,6 +13,7 @@ from tabular.formula.levels import candidates, in_order, spell
 from tabular.messages import InputError, cell, listed
 from tabular.reading.numbers import Readings, matches, parsed
 
+FIRST_DATES = "first_dates"  # in a frame's attrs: the origin of each date column that holds days
 _MOST_NUMBERED_LEVELS = 20
 _AMOUNT = r"^([A-Z]{1,2}\$|CHF|EUR|USD|GBP|SEK|DKK|NOK|PLN|CZK|INR|Rs\.?|kr\.?)?\s?[-+]?\d"
 
@@ -34,7 +35,7 @@ class Columns:
                 )
         return cls(frame, np.arange(len(frame)))
 
-    def _kept(self, name: str) -> "pd.Series[float]":
+    def _kept(self, name: str) -> "pd.Series[Any]":
         column = self.frame[name]
         return column if len(self.rows) == len(column) else column.iloc[self.rows]
 
@@ -80,7 +81,11 @@ class Columns:
 
     def dates(self, name: str) -> Array:
         column = self._kept(name)
-        values = (column if self.is_date(name) else as_dates(column)).to_numpy("datetime64[us]")
+        if first := self.frame.attrs.get(FIRST_DATES, {}).get(name):
+            column = first + (column * 86_400e6).round().astype("int64").astype("timedelta64[us]")
+        elif not self.is_date(name):
+            column = as_dates(column)
+        values: Array = column.to_numpy("datetime64[us]")
         if np.isnat(values).any():
             raise InputError(
                 f"A date is needed in {self.cell(name, np.isnat(values))}. "

@@ -56,6 +56,11 @@ def test_an_exact_fit_is_refused_if_sigma_can_collapse(sigma):
         prepare("y ~ poly(x, 5, raw=True)", WAMPLER, {"sigma": sigma})
 
 
+def test_the_response_among_its_own_terms_is_named():
+    with pytest.raises(InputError, match="'y', is on both sides"):
+        prepare("y ~ y + x", WAMPLER)
+
+
 @pytest.mark.parametrize("rows", [10, 300_000])
 @pytest.mark.parametrize("response", ["0 * x0", "0.1 + 0 * x0", "0.7 + x0 / 3"])
 def test_an_exact_fit_is_found_at_any_size(rows, response):

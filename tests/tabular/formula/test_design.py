@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tabular.formula.design import build_design
+from tabular.formula.predictors import Predictor, predictor_frame, predictors_of
 from tabular.limits import Limits
 from tabular.messages import InputError, LimitError
 from tabular.reading.inline import read_inline
@@ -348,6 +349,21 @@ def test_a_date_is_not_compared_with_a_subtraction():
 def test_the_difference_of_two_dates_is_a_duration():
     frame = DATED.assign(end=DATED.date + pd.to_timedelta(DATED.n, "D"))
     assert_allclose(design("y ~ I(end - date)", frame).matrix[:, 1], DATED.n)
+
+
+def test_predictors_are_described_by_column_and_can_be_set_to_other_values():
+    built = design("y ~ date + I(x > 5):z + C(n, Treatment(2)) + I(g == 'b')", DATED)
+    assert predictors_of(built) == [
+        Predictor("date", "date", unit="day"),
+        Predictor("n", "C(n, Treatment(2))", ("2", "1", "100")),
+        Predictor("g", "g", ("a", "b", "c")),
+        Predictor("x", "x", is_smooth=False),
+        Predictor("z", "z"),
+    ]
+    frame = predictor_frame(built)
+    assert_allclose(built.apply(frame), built.matrix)
+    changed = frame.take([0]).assign(date=-2.25, n="100", g="b", x=6.0, z=3.0)
+    assert built.apply(changed).tolist() == [[1, -2.25, 0, 1, 1, 3]]
 
 
 def test_dates_in_c_are_categories():

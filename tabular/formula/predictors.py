@@ -1,0 +1,63 @@
+"""A design seen by its data columns, each of which may enter through several terms."""
+
+import ast
+from typing import NamedTuple
+
+import pandas as pd
+
+from tabular.formula.columns import FIRST_DATES
+from tabular.formula.design import Design
+from tabular.formula.factors import Categories, Factor
+
+
+class Predictor(NamedTuple):
+    name: str  # the data column
+    label: str  # as the formula has it: `C(race)`
+    levels: tuple[str, ...] = ()  # the baseline first; none if it is a number or a date
+    unit: str = "unit"  # or "day"
+    is_smooth: bool = True  # False if a comparison makes a step in it
+
+
+def predictors_of(design: Design) -> list[Predictor]:
+    """The columns of the terms and of the group terms' slopes; not offsets or groupings."""
+    encoders = [design.encoder, *(term.encoder for term in design.group_terms)]
+    uses: dict[str, list[Factor]] = {}
+    for factor in (factor for encoder in encoders for factor in encoder.factors.values()):
+        names = [factor.column] if isinstance(factor, Categories) else factor.expression.variables
+        for name in names:
+            uses.setdefault(name, []).append(factor)
+    return [_predictor(name, factors) for name, factors in uses.items()]
+
+
+def _predictor(name: str, factors: list[Factor]) -> Predictor:
+    expressions = []
+    for factor in factors:
+        if isinstance(factor, Categories):
+            return Predictor(name, factor.name, tuple(factor.levels))
+        expressions.append(factor.expression)
+    if levels := next((each.levels[name] for each in expressions if name in each.levels), None):
+        return Predictor(name, name, tuple(levels))
+    has_step = any(
+        isinstance(node, ast.Compare) and name in each.aliases.used(ast.unparse(node))
+        for each in expressions
+        for node in ast.walk(each.tree)
+    )
+    return Predictor(
+        name, name, (), "day" if name in expressions[0].dates else "unit", not has_step
+    )
+
+
+def predictor_frame(design: Design) -> pd.DataFrame:
+    """The fitted rows, in which each predictor without levels holds floats: a date, as days.
+
+    The design applies to these rows, also once a column is set to other floats or to a level.
+    """
+    frame, columns = design.data.copy(deep=False), design.columns
+    firsts = frame.attrs[FIRST_DATES] = {}
+    for name, _, levels, unit, _ in predictors_of(design):
+        if unit == "day":
+            firsts[name] = frame[name].min().normalize()
+            frame[name] = (frame[name] - firsts[name]) / pd.Timedelta(days=1)
+        elif not levels:
+            frame[name] = columns.numbers(name)
+    return frame
