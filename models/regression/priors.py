@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from cachetools import LRUCache, cached
 
-from models.regression.families import named_prior
 from models.regression.log_density import constant, translate
 from models.regression.logarithms import StableLogarithms
+from models.regression.named_priors import named_prior
 from models.regression.spec import PriorSpec
 from sampler.regression.prior import Prior
 from tabular.arithmetic import parse_expression

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from models.problem import ModelSpec
-from models.regression.families import FAMILIES, signature
+from models.regression.named_priors import NAMED_PRIORS, signature
 from tabular.spec import Spec
 
 PriorText = Annotated[str, Field(max_length=2000)]
@@ -46,6 +46,6 @@ class RegressionSpec(ModelSpec):
         default_factory=dict,
         description="Keyed by term, by `sigma` (the errors' standard deviation, by default "
         "`jeffreys`), or by `*` for all other coefficients (by default `flat`). The families are "
-        + ", ".join(f"`{signature(name)}`" for name in FAMILIES),
+        + ", ".join(f"`{signature(name)}`" for name in NAMED_PRIORS),
         examples=[{"Intercept": "normal(0, 100)", "center(x)": "symmetric_slope"}],
     )

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Response
 
 from models.probit.spellings import as_text
 from models.probit.wide import read_wide
-from models.regression.families import FAMILIES, signature
+from models.regression.named_priors import NAMED_PRIORS, signature
 from models.sampling import Sampling
 from runtime.problems import load_frame
 from service import submission
@@ -58,7 +58,7 @@ def _page(
         rows=[["" if pd.isna(value) else as_text(value) for value in row] for row in rows],
         form=form,
         priors=prior_rows(form) + [PriorRow()] * _SPARE_PRIOR_ROWS,
-        families=[signature(name) for name in FAMILIES],
+        families=[signature(name) for name in NAMED_PRIORS],
         sampling=Sampling(),
         has_sampling=bool(filled_in(form, Sampling)),
         refusal=refusal,

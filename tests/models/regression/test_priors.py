@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from models.regression.families import FAMILIES
+from models.regression.named_priors import NAMED_PRIORS
 from models.regression.priors import build_prior
 from models.regression.spec import PriorSpec
 from tabular.messages import InputError
@@ -32,7 +32,7 @@ DENSITIES = {
 }
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", NAMED_PRIORS)
 def test_each_family_is_scipys_density_up_to_a_constant(family):
     (text,) = (text for text in DENSITIES if text.partition("(")[0] == family)
     prior = build_prior("sigma" if family == "jeffreys" else "x", text)

@@ -10,32 +10,32 @@ from tabular.arithmetic import parse_expression
 from tabular.messages import InputError
 
 
-class Family(NamedTuple):
+class NamedPrior(NamedTuple):
     arguments: tuple[str, ...]
     log_density: str
     lower: float = -math.inf
 
 
-FAMILIES = {
-    "flat": Family((), "0"),
-    "jeffreys": Family((), "-log(value)", 0),
-    "symmetric_slope": Family((), "-1.5 * log1p(value * value)"),
-    "normal": Family(("mean", "sd"), "-0.5 * ((value - mean) / sd)**2"),
-    "student_t": Family(
+NAMED_PRIORS = {
+    "flat": NamedPrior((), "0"),
+    "jeffreys": NamedPrior((), "-log(value)", 0),
+    "symmetric_slope": NamedPrior((), "-1.5 * log1p(value * value)"),
+    "normal": NamedPrior(("mean", "sd"), "-0.5 * ((value - mean) / sd)**2"),
+    "student_t": NamedPrior(
         ("df", "loc", "scale"), "-(df + 1) / 2 * log1p(((value - loc) / (scale * sqrt(df)))**2)"
     ),
-    "cauchy": Family(("loc", "scale"), "-log1p(((value - loc) / scale)**2)"),
-    "laplace": Family(("loc", "scale"), "abs(value - loc) / -scale"),
-    "uniform": Family(("low", "high"), "0"),
-    "half_normal": Family(("sd",), "-0.5 * (value / sd)**2", 0),
-    "half_cauchy": Family(("scale",), "-log1p((value / scale)**2)", 0),
-    "half_student_t": Family(
+    "cauchy": NamedPrior(("loc", "scale"), "-log1p(((value - loc) / scale)**2)"),
+    "laplace": NamedPrior(("loc", "scale"), "abs(value - loc) / -scale"),
+    "uniform": NamedPrior(("low", "high"), "0"),
+    "half_normal": NamedPrior(("sd",), "-0.5 * (value / sd)**2", 0),
+    "half_cauchy": NamedPrior(("scale",), "-log1p((value / scale)**2)", 0),
+    "half_student_t": NamedPrior(
         ("df", "scale"), "-(df + 1) / 2 * log1p((value / (scale * sqrt(df)))**2)", 0
     ),
-    "exponential": Family(("rate",), "-rate * value", 0),
-    "gamma": Family(("shape", "rate"), "(shape - 1) * log(value) - rate * value", 0),
-    "inverse_gamma": Family(("shape", "scale"), "-(shape + 1) * log(value) - scale / value", 0),
-    "lognormal": Family(("mean", "sd"), "-log(value) - 0.5 * ((log(value) - mean) / sd)**2", 0),
+    "exponential": NamedPrior(("rate",), "-rate * value", 0),
+    "gamma": NamedPrior(("shape", "rate"), "(shape - 1) * log(value) - rate * value", 0),
+    "inverse_gamma": NamedPrior(("shape", "scale"), "-(shape + 1) * log(value) - scale / value", 0),
+    "lognormal": NamedPrior(("mean", "sd"), "-log(value) - 0.5 * ((log(value) - mean) / sd)**2", 0),
 }
 # With a shape of 0.001, half of a gamma's mass lies below the least float. The second term stands
 # in for all that lies below `tiny`, with the same mass.
@@ -49,27 +49,27 @@ _LARGEST = 1e40
 
 
 def signature(name: str) -> str:
-    arguments = FAMILIES[name].arguments
+    arguments = NAMED_PRIORS[name].arguments
     return f"{name}({', '.join(arguments)})" if arguments else name
 
 
 def named_prior(text: str, subject: str) -> Prior:
     """The prior that text such as `normal(0, 10)` stands for."""
     match parse_expression(text, subject):
-        case ast.Name(name) if name in FAMILIES:
+        case ast.Name(name) if name in NAMED_PRIORS:
             given = _arguments(name, [], [], subject)
-        case ast.Call(ast.Name(name), positional, keywords) if name in FAMILIES:
+        case ast.Call(ast.Name(name), positional, keywords) if name in NAMED_PRIORS:
             given = _arguments(name, positional, keywords, subject)
         case _:
             raise InputError(
                 f"{subject} is {text!r}, which is not a known family. Use one of "
-                f'{", ".join(map(signature, FAMILIES))}; or give {{"log_density": "..."}}.'
+                f'{", ".join(map(signature, NAMED_PRIORS))}; or give {{"log_density": "..."}}.'
             )
-    family = FAMILIES[name]
-    log_density = _SPIKY_GAMMA if name == "gamma" and given["shape"] < 1 else family.log_density
+    named = NAMED_PRIORS[name]
+    log_density = _SPIKY_GAMMA if name == "gamma" and given["shape"] < 1 else named.log_density
     return Prior(
         translate(parse_expression(log_density, subject), subject, given | {"tiny": _TINY}),
-        given.get("low", family.lower),
+        given.get("low", named.lower),
         given.get("high", math.inf),
         (given["mean"], given["sd"]) if name == "normal" else None,
     )
@@ -78,7 +78,7 @@ def named_prior(text: str, subject: str) -> Prior:
 def _arguments(
     name: str, positional: list[ast.expr], keywords: list[ast.keyword], subject: str
 ) -> dict[str, float]:
-    expected = FAMILIES[name].arguments
+    expected = NAMED_PRIORS[name].arguments
     trees = dict(zip(expected, positional, strict=False))
     trees |= {str(keyword.arg): keyword.value for keyword in keywords}
     if set(trees) != set(expected) or len(positional) + len(keywords) != len(expected):
