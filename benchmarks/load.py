@@ -13,7 +13,7 @@ from benchmarks.harness import MB, MODES, api_alone, on_cores, resident_bytes, s
 from tests.support.programs import eventually
 from tests.support.requests import SCOTCH, line_job
 from tests.support.server import Client, Server, Worker
-from worker.workplace import usable_cores
+from worker.context import usable_cores
 
 JOBS, CLIENTS, HELD_WAITS = 1000, 32, 500
 

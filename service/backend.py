@@ -15,11 +15,9 @@ from runtime.settings import Settings
 from service.report.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
-from worker.broker import Publisher, create_celery
-from worker.embedded import EmbeddedWorker
-from worker.kernels import load_kernels
-from worker.sweeper import Sweeper
-from worker.workplace import Workplace
+from worker.broker import Publisher, Sweeper, create_celery
+from worker.context import WorkerContext, load_kernels
+from worker.pools import EmbeddedWorker
 
 Value = TypeVar("Value")
 
@@ -42,7 +40,9 @@ class Backend:
         self._lanes = {lane: anyio.CapacityLimiter(_CALLS_IN_A_LANE) for lane in get_args(Lane)}
         self._worker = None
         if settings.broker_url is None:
-            self._worker = EmbeddedWorker(celery, Workplace(settings, self.database, self.problems))
+            self._worker = EmbeddedWorker(
+                celery, WorkerContext(settings, self.database, self.problems)
+            )
 
     def start(self) -> None:
         threadpool_limits(1)

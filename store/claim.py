@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from store import checkpoints, tallies
+from store import checkpoints, counters
 from store.checkpoints import Checkpoint
 from store.database import Database, Now
 from store.errors import ClaimLostError
@@ -77,4 +77,4 @@ class Claim:
     def hand_back(self) -> None:
         """Return the job to the queue. This does not count as a loss."""
         with self._fenced(status=Status.QUEUED) as connection:
-            tallies.count(connection, tallies.HANDED_BACK)
+            counters.count(connection, counters.HANDED_BACK)

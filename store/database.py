@@ -1,16 +1,16 @@
 """Connections and transactions, and the little in which SQLite and PostgreSQL differ."""
 
+import os
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
-
-from store.sqlite_log import flushed_as_it_grows, fold_in_background
 
 _LOG_PAGES = 1000  # SQLite's default
 
@@ -76,17 +76,45 @@ class Database:
                 connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}")
                 # A deferred transaction that reads and then writes fails without waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            with flushed_as_it_grows(self.engine) if is_bulk else nullcontext():
+            with _flushed_as_it_grows(self.engine) if is_bulk else nullcontext():
                 yield connection
         if is_bulk:
-            fold_in_background(self.engine, self._one_writer)
+            _fold_in_background(self.engine, self._one_writer)
 
     def ping(self) -> None:
         with self.read() as connection:
             connection.execute(sa.select(1))
 
 
-def take_turns(connection: sa.Connection, topic: str) -> None:
+def lock_topic(connection: sa.Connection, topic: str) -> None:
     """Wait for other transactions on this topic. On SQLite, all writers already take turns."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(topic.encode()))))
+
+
+@contextmanager
+def _flushed_as_it_grows(engine: sa.Engine) -> Iterator[None]:
+    """Have the disk take the log while more is written, so that the commit waits for little."""
+    is_written = threading.Event()
+
+    def flush() -> None:
+        # SQLite holds no lock on this file for a close to drop, and its commit reports any error.
+        with suppress(OSError), Path(f"{engine.url.database}-wal").open("r+b") as log:
+            while not is_written.wait(0.002):
+                os.fsync(log)
+
+    threading.Thread(target=flush, name="flush").start()
+    try:
+        yield
+    finally:
+        is_written.set()
+
+
+def _fold_in_background(engine: sa.Engine, one_writer: AbstractContextManager[object]) -> None:
+    """Copy the log into the database. With no writer beside it, the log then starts afresh."""
+
+    def fold() -> None:
+        with one_writer, engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint")
+
+    threading.Thread(target=fold, name="checkpoint").start()

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from store import checkpoints, datasets, schema, tallies
-from store.database import Database, Now, take_turns
+from store import checkpoints, counters, datasets, schema
+from store.database import Database, Now, lock_topic
 from store.errors import ConflictError, NotFoundError, QueueFullError
 from store.job import UNFINISHED, Job, NewJob, Status
 from store.latest import HIDES_AN_OLDER_JOB, IS_LATEST
@@ -18,7 +18,7 @@ def submit(
 ) -> Job:
     """Queue a job with its inline data, or return the job that has its idempotency key."""
     with database.write() as connection:
-        take_turns(connection, f"submit {new.owner}")
+        lock_topic(connection, f"submit {new.owner}")
         if earlier := _with_key(connection, new.owner, new.idempotency_key):
             return earlier
         _check_room(connection, new.owner, max_queued)
@@ -121,7 +121,7 @@ def end(connection: sa.Connection, job: Job, status: Status, error: str | None =
         checkpoints.discard(connection, job.id)
         statement = statement.values(draws_shape=None)
     ended = Job(**connection.execute(statement.returning(jobs)).mappings().one())
-    tallies.count_ending(connection, ended)
+    counters.count_ending(connection, ended)
     return ended
 
 

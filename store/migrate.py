@@ -9,7 +9,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from filelock import FileLock
 
-from store.database import Database, take_turns
+from store.database import Database, lock_topic
 from store.errors import ConflictError
 from store.views import Columns, redefining_views
 
@@ -36,7 +36,7 @@ def _alone(database: Database) -> Iterator[sa.Connection]:
     if not database.is_sqlite:
         with database.write() as connection:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-            take_turns(connection, "migrate")
+            lock_topic(connection, "migrate")
             yield connection
         return
     with FileLock(f"{database.engine.url.database}.lock"), database.engine.connect() as connection:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from store import tallies
+from store import counters
 from store.claim import Claim
 from store.database import Database, Now
 from store.job import Job, Status
@@ -68,7 +68,7 @@ def _recover(connection: sa.Connection, job: Job) -> None:
     requeue = jobs.update().where(jobs.c.id == job.id)
     connection.execute(requeue.values(status=Status.QUEUED, losses=job.losses + 1))
     if job.losses + 1 < MAX_LOSSES:
-        tallies.count(connection, tallies.LOST)
+        counters.count(connection, counters.LOST)
     else:
         error = (
             f"The worker running this job was lost {MAX_LOSSES} times, so it was not tried again. "

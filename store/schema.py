@@ -112,7 +112,7 @@ api_keys = sa.Table(
     sa.Column("revoked_at", sa.Double),
 )
 
-tallies = sa.Table(
+counters = sa.Table(
     "tallies",
     metadata,
     sa.Column("event", sa.Text, primary_key=True),

@@ -2,8 +2,9 @@
 
 import contextlib
 import logging
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from models.evaluation.mixing import fit_convergence
@@ -13,6 +14,7 @@ from models.sampling import Sampling, make_plan, run_notes
 from models.stored_tables import compute_records
 from runtime.logs import labelled
 from runtime.problems import spool
+from runtime.progress import Progress
 from sampler.protocol import SamplingError
 from sampler.run import Run
 from store import checkpoints, queue
@@ -21,37 +23,36 @@ from store.claim import Claim, Outcome
 from store.errors import UNAVAILABLE, ClaimLostError
 from store.job import Status
 from tabular.messages import InputError, LimitError
-from worker.heartbeat import Heartbeat
-from worker.kernels import load_kernels
-from worker.workplace import Workplace
+from worker.context import WorkerContext, load_kernels
 
 log = logging.getLogger(__name__)
+
 
 _SLICE_SECONDS = 0.2
 _CHECKPOINT_SHARE = 0.05  # of the time, at most
 _OUTAGE_SECONDS = 300
+# This bounds how long a cancelled job goes on, so it is far shorter than a lease.
+_BEAT_SECONDS = 0.25
 
 
-def run_next_job(workplace: Workplace) -> None:
-    if workplace.is_stopping:
+def run_next_job(context: WorkerContext) -> None:
+    if context.is_stopping:
         return
     try:
-        claim = queue.claim_next(
-            workplace.database, workplace.name, workplace.settings.lease_seconds
-        )
+        claim = queue.claim_next(context.database, context.name, context.settings.lease_seconds)
         if claim is not None:
             with labelled(job=claim.job.id):
                 log.info("Attempt %d started", claim.job.attempt)
-                _run_claimed(workplace, claim)
+                _run_claimed(context, claim)
     except ClaimLostError as lost:
         log.info("Job %s was cancelled, deleted or given to another worker", lost)
     except UNAVAILABLE:
         log.warning("The database is unavailable; the job will be offered again")
 
 
-def _run_claimed(workplace: Workplace, claim: Claim) -> None:
+def _run_claimed(context: WorkerContext, claim: Claim) -> None:
     try:
-        _Attempt(workplace, claim).run()
+        _Attempt(context, claim).run()
     except (ClaimLostError, *UNAVAILABLE):
         raise
     except SystemExit:  # a pool's child was itself sent SIGTERM
@@ -67,17 +68,17 @@ def _run_claimed(workplace: Workplace, claim: Claim) -> None:
 
 
 class _Attempt:
-    def __init__(self, workplace: Workplace, claim: Claim) -> None:
-        self._workplace, self._claim, self._job = workplace, claim, claim.job
+    def __init__(self, context: WorkerContext, claim: Claim) -> None:
+        self._context, self._claim, self._job = context, claim, claim.job
         self._sampling = Sampling.model_validate(claim.job.sampling)
-        self._heartbeat = Heartbeat(claim)
+        self._heartbeat = _Heartbeat(claim)
         self._seconds = claim.job.sampling_seconds  # over all attempts, for `max_seconds`
         self._sweeping_seconds = 0.0
 
     def run(self) -> None:
         started = time.monotonic()
         with self._heartbeat.beating():
-            problem = self._workplace.problems.of(self._job)
+            problem = self._context.problems.of(self._job)
             load_kernels(self._job.kind)
             run = self._start_or_resume(problem)
             self._sample(run)
@@ -93,22 +94,22 @@ class _Attempt:
 
     @property
     def _threads(self) -> int:
-        return max(1, self._workplace.cores // max(1, self._heartbeat.jobs_on_this_worker))
+        return max(1, self._context.cores // max(1, self._heartbeat.jobs_on_this_worker))
 
     def _start_or_resume(self, problem: Problem) -> Run:
-        plan = make_plan(self._sampling, problem, self._workplace.settings)
+        plan = make_plan(self._sampling, problem, self._context.settings)
         if self._job.draws_shape is None:
             return Run.start(problem.sampler, plan, self._threads)
-        draws = checkpoints.read_draws(self._workplace.database, self._job)
+        draws = checkpoints.read_draws(self._context.database, self._job)
         log.info("Resumed at %d draws", draws.shape[1])
         with spool() as state:
-            checkpoints.copy_state(self._workplace.database, self._job.id, state)
+            checkpoints.copy_state(self._context.database, self._job.id, state)
             return Run.resume(problem.sampler, plan, state, draws)
 
     def _sample(self, run: Run) -> None:
         sweeps = 1
-        next_checkpoint = time.monotonic() + self._workplace.settings.checkpoint_seconds
-        while not run.is_finished and not self._workplace.is_stopping:
+        next_checkpoint = time.monotonic() + self._context.settings.checkpoint_seconds
+        while not run.is_finished and not self._context.is_stopping:
             self._heartbeat.check()
             if self._seconds >= self._sampling.max_seconds and not run.is_cut_short:
                 run.cut_short()
@@ -129,7 +130,7 @@ class _Attempt:
         with contextlib.suppress(*UNAVAILABLE):
             self._save(run)
         pause = (time.monotonic() - started) / _CHECKPOINT_SHARE
-        return time.monotonic() + max(self._workplace.settings.checkpoint_seconds, pause)
+        return time.monotonic() + max(self._context.settings.checkpoint_seconds, pause)
 
     def _save(self, run: Run) -> None:
         with spool() as state:
@@ -140,7 +141,7 @@ class _Attempt:
     def _summarise(self, problem: Problem, run: Run) -> Outcome:
         progress = self._heartbeat.progress = self._heartbeat.progress.at("summarising")
         kind = KINDS[self._job.kind]
-        fit = Fit(problem, run.draws, self._workplace.settings, {fit_convergence: run.convergence})
+        fit = Fit(problem, run.draws, self._context.settings, {fit_convergence: run.convergence})
         with ThreadPoolExecutor(self._threads) as pool:
             review, tables = pool.submit(kind.review, fit), pool.submit(compute_records, kind, fit)
         notes = run_notes(run, self._sampling) + review.result()
@@ -154,8 +155,41 @@ class _Attempt:
     def _through_outage(self, write: Callable[[], None]) -> None:
         """Finished work is worth waiting for the database to come back."""
         give_up = time.monotonic() + _OUTAGE_SECONDS
-        while time.monotonic() < give_up and not self._workplace.is_stopping:
+        while time.monotonic() < give_up and not self._context.is_stopping:
             with contextlib.suppress(*UNAVAILABLE):
                 return write()
             time.sleep(0.5)
         return write()
+
+
+class _Heartbeat:
+    """Keeps a claim's lease and progress fresh, whatever the attempt is busy with."""
+
+    def __init__(self, claim: Claim) -> None:
+        self._claim = claim
+        self._is_over = threading.Event()
+        self.progress = Progress.model_validate(claim.job.progress).at("preparing")
+        self.jobs_on_this_worker = claim.jobs_on_this_worker()
+
+    @contextlib.contextmanager
+    def beating(self) -> Iterator[None]:
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+        try:
+            yield
+        finally:
+            self._is_over.set()
+
+    def check(self) -> None:
+        """Raise if the job is no longer ours."""
+        if self._is_over.is_set():
+            raise ClaimLostError(self._claim.job.id)
+
+    def _beat(self) -> None:
+        while not self._is_over.wait(_BEAT_SECONDS):
+            try:
+                self._claim.renew(self.progress.model_dump())
+                self.jobs_on_this_worker = self._claim.jobs_on_this_worker()
+            except ClaimLostError:
+                self._is_over.set()
+            except UNAVAILABLE:
+                continue  # sampling goes on; the next beat tells whether the lease held

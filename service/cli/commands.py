@@ -97,7 +97,7 @@ def worker(
 ) -> None:
     """Run a worker for the configured broker and database."""
     with quick_imports():
-        from worker.standalone import run_worker
+        from worker.pools import run_worker
 
     settings = settings_for(data_dir)
     if settings.broker_url is None:

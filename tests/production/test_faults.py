@@ -17,7 +17,7 @@ from tests.support.programs import eventually
 from tests.support.requests import endless_job, line_job, small_probit_job
 from tests.support.server import Server, Worker, refusal, run_command
 from worker.broker import Publisher, create_celery
-from worker.workplace import usable_cores
+from worker.context import usable_cores
 
 pytestmark = pytest.mark.slow
 

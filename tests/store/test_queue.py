@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from store import checkpoints, jobs, queue, schema, tallies
+from store import checkpoints, counters, jobs, queue, schema
 from store.checkpoints import Checkpoint
 from store.claim import Outcome
 from store.errors import ClaimLostError, NotFoundError, QueueFullError
@@ -80,7 +80,7 @@ def test_an_attempt_that_lost_its_lease_can_write_nothing(database, submit):
     current.finish(DONE)
     with pytest.raises(ClaimLostError):
         current.finish(DONE)
-    assert {each.event: each.events for each in tallies.read(database)} == {
+    assert {each.event: each.events for each in counters.read(database)} == {
         "lost": 1,
         "succeeded": 1,
     }

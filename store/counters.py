@@ -8,14 +8,14 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from store.database import Database
 from store.job import Job
-from store.schema import tallies
+from store.schema import counters
 
 LOST = "lost"
 HANDED_BACK = "handed_back"
 BUCKET_SECONDS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, float("inf"))
 
 
-class Tally(NamedTuple):
+class Count(NamedTuple):
     event: str  # a final status, LOST or HANDED_BACK
     bucket: int  # a position in BUCKET_SECONDS
     events: int
@@ -24,13 +24,13 @@ class Tally(NamedTuple):
 
 def count(connection: sa.Connection, event: str, seconds: float = 0) -> None:
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
-    first = Tally(event, bisect.bisect_left(BUCKET_SECONDS, seconds), 1, seconds)
+    first = Count(event, bisect.bisect_left(BUCKET_SECONDS, seconds), 1, seconds)
     connection.execute(
-        insert(tallies)
+        insert(counters)
         .values(first._asdict())
         .on_conflict_do_update(
-            index_elements=list(tallies.primary_key),
-            set_={"events": tallies.c.events + 1, "seconds": tallies.c.seconds + seconds},
+            index_elements=list(counters.primary_key),
+            set_={"events": counters.c.events + 1, "seconds": counters.c.seconds + seconds},
         )
     )
 
@@ -40,6 +40,6 @@ def count_ending(connection: sa.Connection, job: Job) -> None:
     count(connection, job.status, seconds)
 
 
-def read(database: Database) -> list[Tally]:
+def read(database: Database) -> list[Count]:
     with database.read() as connection:
-        return [Tally(*row) for row in connection.execute(tallies.select())]
+        return [Count(*row) for row in connection.execute(counters.select())]
