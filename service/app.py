@@ -17,6 +17,7 @@ from service.middleware.access import DOCS_ASSETS, AccessMiddleware
 from service.middleware.body import BodyLimitMiddleware
 from service.middleware.outcome import OutcomeMiddleware
 from service.pages.refusals import RefusalPageMiddleware
+from service.pools import CallerMiddleware
 from service.routes import datasets, health, jobs
 from service.routes.addresses import ADDRESSES
 from service.routes.draws import draws_routes
@@ -48,6 +49,7 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
         lifespan=lifespan,
         middleware=[
             Middleware(OutcomeMiddleware),
+            Middleware(CallerMiddleware),
             Middleware(RefusalPageMiddleware),
             Middleware(AccessMiddleware, backend.database, is_bound_to_loopback),
             Middleware(BodyLimitMiddleware, backend.settings),

@@ -2,9 +2,8 @@
 
 import importlib
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar, get_args
+from typing import Annotated, TypeVar
 
-import anyio
 from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
@@ -12,18 +11,15 @@ from models.registry import KINDS
 from runtime.database import open_database
 from runtime.problems import Problems, load_frame
 from runtime.settings import Settings
+from service.pools import Allowance, PoolName, create_pools
 from service.report.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
 from worker.broker import Publisher, Sweeper, create_celery
-from worker.context import WorkerContext, load_kernels
+from worker.context import WorkerContext, load_kernels, usable_cores
 from worker.pools import EmbeddedWorker
 
 Value = TypeVar("Value")
-
-Lane = Literal["intake", "results", "figures"]
-
-_CALLS_IN_A_LANE = 8
 
 
 class Backend:
@@ -37,7 +33,8 @@ class Backend:
         celery = create_celery(settings.broker_url)
         self.sweeper = Sweeper(self.database, Publisher(celery), settings.lease_seconds)
         self.has_kernels = False
-        self._lanes = {lane: anyio.CapacityLimiter(_CALLS_IN_A_LANE) for lane in get_args(Lane)}
+        self.pools = create_pools(usable_cores())
+        self.json_bytes = Allowance(settings.max_json_bytes)
         self._worker = None
         if settings.broker_url is None:
             self._worker = EmbeddedWorker(
@@ -64,9 +61,9 @@ class Backend:
             self._worker.stop()
         self.reports.close()
 
-    async def heavy(self, work: Callable[[], Value], lane: Lane = "intake") -> Value:
-        """Run on a lane's own threads, so that slow calls crowd out no polls and no other lane."""
-        return await anyio.to_thread.run_sync(work, limiter=self._lanes[lane])
+    async def heavy(self, work: Callable[[], Value], pool: PoolName = "intake") -> Value:
+        """Run a slow call within its owner's share of a pool of threads."""
+        return await self.pools[pool].run(work)
 
 
 async def _backend(request: Request) -> Backend:

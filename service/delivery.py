@@ -1,8 +1,7 @@
 """Sending results: the choice of format, ETags, file names and streaming."""
 
 import hashlib
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Literal
 
 import pandas as pd
@@ -11,11 +10,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from service import VERSION
-from service.backend import Backend, Lane
+from service.backend import Backend
 from service.formats import FORMATS
+from service.pools import PoolName
 from store.job import Job
 
-_BYTES_SENT_WHOLE = 2**20
+_BYTES_IN_A_PART = 2**20
 _MEDIA_TYPES = {name: each.media_type for name, each in FORMATS.items()}
 
 
@@ -47,7 +47,7 @@ async def deliver(
     *,
     filename: str | None = None,
     headers: Mapping[str, str] | None = None,
-    lane: Lane = "results",
+    pool: PoolName = "results",
 ) -> Response:
     """Send a finished job's bytes, which never change, or 304 if the client has them."""
     headers = {**(headers or {}), "Vary": "Accept", "X-Job-Id": job.id, "X-Job-Status": job.status}
@@ -60,21 +60,33 @@ async def deliver(
     if filename:
         headers["Content-Disposition"] = f'attachment; filename="{filename}"'
     backend: Backend = request.app.state.backend
+    await backend.pools[pool].open_answers.hold()
+    stream = _lazily(chunks)
     # Refusals come before the first bytes, while they can still set the status.
-    opening, rest = await backend.heavy(lambda: _open(chunks()), lane)
-    if rest is None:
+    opening = await backend.heavy(lambda: _next_part(stream), pool)
+    if len(opening) < _BYTES_IN_A_PART:
         return Response(opening, headers=headers, media_type=media_type)
-    body = [] if request.method == "HEAD" else itertools.chain([opening], rest)
+
+    async def parts(part: bytes) -> AsyncIterator[bytes]:
+        while part:
+            yield part
+            part = await backend.heavy(lambda: _next_part(stream), pool)
+
+    body = [] if request.method == "HEAD" else parts(opening)
     return StreamingResponse(body, headers=headers, media_type=media_type)
 
 
-def _open(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes] | None]:
-    opening = bytearray()
-    for chunk in chunks:
-        opening += chunk
-        if len(opening) > _BYTES_SENT_WHOLE:
-            return bytes(opening), chunks
-    return bytes(opening), None
+def _lazily(chunks: Callable[[], Iterator[bytes]]) -> Iterator[bytes]:
+    yield from chunks()
+
+
+def _next_part(stream: Iterator[bytes]) -> bytes:
+    """Only the last part is short."""
+    chunks, size = [], 0
+    while size < _BYTES_IN_A_PART and (chunk := next(stream, None)) is not None:
+        chunks.append(chunk)
+        size += len(chunk)
+    return b"".join(chunks)
 
 
 async def deliver_table(
@@ -83,9 +95,15 @@ async def deliver_table(
     name: str,
     format_name: str,
     frames: Callable[[], Iterable[pd.DataFrame]],
+    pool: PoolName = "results",
 ) -> Response:
     chosen = FORMATS[format_name]
     filename = None if format_name == "json" else f"{name}.{chosen.extension}"
     return await deliver(
-        request, job, chosen.media_type, lambda: chosen.write(frames()), filename=filename
+        request,
+        job,
+        chosen.media_type,
+        lambda: chosen.write(frames()),
+        filename=filename,
+        pool=pool,
     )

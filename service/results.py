@@ -16,6 +16,7 @@ from models.variables import Variable, from_json, labels
 from runtime.cache import Cache
 from runtime.problems import Problems
 from runtime.settings import Settings
+from sampler.cancellation import stop_if_cancelled
 from sampler.protocol import Draws
 from store import checkpoints, results
 from store.checkpoints import DrawsShape
@@ -44,6 +45,10 @@ def with_results(job: Job) -> Job:
 
 def job_tables(job: Job) -> dict[str, Table]:
     return tables_of(KINDS[job.kind])
+
+
+def is_stored(table: Table, options: Options) -> bool:
+    return table.stored and options.model_dump() == table.options().model_dump()
 
 
 def job_notes(job: Job) -> pd.DataFrame:
@@ -139,9 +144,9 @@ class Results:
     def table(self, job: Job, name: str, options: Options | None = None) -> pd.DataFrame:
         table = find_table(job, name)
         options = options or table.options()
-        is_stored = table.stored and options.model_dump() == table.options().model_dump()
-        if is_stored and (records := results.records(self._database, job.id, name)):
+        if is_stored(table, options) and (records := results.records(self._database, job.id, name)):
             return from_records(table, records)
+        stop_if_cancelled()
         return table.compute(self.fit(job), options)
 
     def sheets(self, job: Job) -> dict[str, pd.DataFrame]:
@@ -159,4 +164,5 @@ class Results:
     def blocks(self, job: Job, positions: list[int], thin: int) -> Iterator[tuple[int, int, Draws]]:
         """Every `thin`-th draw of these parameters, in blocks, numbered afresh from 0."""
         for chain, first, block in checkpoints.blocks(self._database, job):
+            stop_if_cancelled()
             yield chain, -(-first // thin), block[-first % thin :: thin, positions]

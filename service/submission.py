@@ -8,6 +8,7 @@ from models.registry import KINDS
 from models.sampling import Sampling, make_plan
 from runtime.logs import labelled
 from runtime.problems import load_frame
+from sampler.cancellation import stop_if_cancelled
 from service import VERSION
 from service.backend import Backend
 from service.intake import storable
@@ -103,6 +104,7 @@ def _digest(request: Spec) -> str:
 
 def _enqueue(backend: Backend, new: NewJob, dataset: str | NewDataset, problem: Problem) -> Job:
     make_plan(Sampling.model_validate(new.sampling), problem, backend.settings)
+    stop_if_cancelled()
     job = jobs.submit(backend.database, new, dataset, max_queued=backend.settings.max_queued_jobs)
     if (job.request_digest, job.extends) != (new.request_digest, new.extends):
         raise InputError(

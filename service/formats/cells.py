@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sampler.cancellation import stop_if_cancelled
+
 
 def slices(frames: Iterable[pd.DataFrame], cells: int) -> Iterator[pd.DataFrame]:
     """The same rows in frames of about this many cells at most. An empty frame is kept."""
     for frame in frames:
         rows = max(1, cells // max(1, frame.shape[1]))
         for start in range(0, max(1, len(frame)), rows):
+            stop_if_cancelled()
             yield frame.iloc[start : start + rows]
 
 

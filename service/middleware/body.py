@@ -10,8 +10,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from service.backend import Backend
 from tabular.limits import Limits
 from tabular.messages import InputError
+
+_SMALL_BODY = 2**16
 
 
 def _limited(scope: Scope, receive: Receive, check: Callable[[int], None]) -> Receive:
@@ -42,6 +45,15 @@ class BodyLimitMiddleware:
         self.limits.check("max_upload_bytes", size, "Parquet files are far smaller than text.")
 
 
+async def _wait_for_room(request: Request, backend: Backend) -> None:
+    """Parsed JSON is many times its size, so an owner has only so much of it in progress."""
+    size = int(request.headers.get("Content-Length", 0))
+    if "Transfer-Encoding" in request.headers:  # of unknown size: a few may go at once
+        size = backend.settings.max_json_bytes // 8
+    if size > _SMALL_BODY:
+        await backend.json_bytes.hold(size)
+
+
 class JsonRoute(APIRoute):
     """Reads a body as JSON whatever its content type, since `curl -d` calls everything a form."""
 
@@ -49,7 +61,8 @@ class JsonRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_as_json(request: Request) -> Response:
-            limits: Limits = request.app.state.backend.settings
+            backend: Backend = request.app.state.backend
+            limits = backend.settings
             advice = "Upload the table to /v1/datasets, and pass its id as `dataset`."
             MutableHeaders(scope=request.scope)["Content-Type"] = "application/json"
             receive = _limited(
@@ -58,6 +71,7 @@ class JsonRoute(APIRoute):
                 lambda size: limits.check("max_json_bytes", size, advice),
             )
             request = Request(request.scope, receive)
+            await _wait_for_room(request, backend)
             await request.body()  # FastAPI would turn a refusal raised in here into a bare 400
             try:
                 return await handle(request)

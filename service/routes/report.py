@@ -37,7 +37,7 @@ def report_routes(address: Address) -> APIRouter:
             "text/html",
             lambda: iter([backend.reports.page(job)]),
             headers=_HEADERS,
-            lane="figures",
+            pool="figures",
         )
 
     @router.get("/plots")
@@ -71,7 +71,7 @@ def _add_plot(router: APIRouter, address: Address, image_format: ImageFormat) ->
             media_type,
             lambda: iter([backend.reports.image(job, plot, image_format, colour or None)]),
             headers=_HEADERS,
-            lane="figures",
+            pool="figures",
         )
 
 

@@ -10,7 +10,8 @@ from models.table import Table
 from service.backend import TheBackend
 from service.delivery import FormatChoice, choose_format, deliver, deliver_table
 from service.formats import FORMATS, write_workbook
-from service.results import find_table, job_notes, job_tables
+from service.pools import PoolName
+from service.results import find_table, is_stored, job_notes, job_tables
 from service.routes.addresses import Address
 from service.routes.query import refuse_unknown
 from service.routes.variants import by_name, documentation, file_content, given_options, merged
@@ -45,7 +46,9 @@ def table_routes(address: Address) -> APIRouter:
         request: Request, job: Annotated[Job, address.job], query: Annotated[FormatChoice, Query()]
     ) -> Response:
         chosen = choose_format(request, query.format)
-        return await deliver_table(request, job, _NOTES.name, chosen, lambda: [job_notes(job)])
+        return await deliver_table(
+            request, job, _NOTES.name, chosen, lambda: [job_notes(job)], "stored"
+        )
 
     @router.get(
         "/workbook", response_class=Response, responses={200: {"content": file_content(_XLSX)}}
@@ -83,6 +86,7 @@ def _add_table(router: APIRouter, address: Address, name: str, variants: list[Ta
         refuse_unknown(request, [*table.options.model_fields, *FormatChoice.model_fields])
         options = given_options(request, query, table.options)
         chosen = choose_format(request, request.query_params.get("format"))
+        pool: PoolName = "stored" if is_stored(table, options) else "results"
         return await deliver_table(
-            request, job, name, chosen, lambda: [backend.results.table(job, name, options)]
+            request, job, name, chosen, lambda: [backend.results.table(job, name, options)], pool
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sampler.cancellation import stop_if_cancelled
 from sampler.compiled.jit import kernel
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
@@ -76,6 +77,7 @@ def _grown(sets: Array, items: int) -> Array:
 
 
 def _best(missed: Array, sets: Array, count: int) -> Array:
+    stop_if_cancelled()
     missed_by_all = count_in_all(missed, np.ascontiguousarray(sets))
     return sets[np.argsort(missed_by_all, kind="stable")[:count]]
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sampler.cancellation import stop_if_cancelled
 from sampler.compiled.lanes import WIDTH, aligned
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
@@ -107,6 +108,7 @@ class Integrator:
 
 def _run(blocks: _Blocks, rows: _Rows, *, predicts: bool = False) -> tuple[Array, Array]:
     """Log-probabilities (rows, draws), and if it `predicts`, chances (rows, items, draws)."""
+    stop_if_cancelled()
     count, items = rows.answers.shape
     # One dimension is spare, to choose respondents. Rounding up lets requests share a sequence.
     dimensions = 8 * (items // 8 + 1)
