@@ -1,13 +1,15 @@
 """What a user may ask of the chains, and the plan that follows from it."""
 
+import dataclasses
 import secrets
 
 from pydantic import Field
 
 from models.problem import Problem
+from models.variables import label_bytes
 from sampler.plan import MAX_RHAT, Plan, worst
 from sampler.run import Run
-from tabular.limits import Limits
+from tabular.limits import Footprint, Limits
 from tabular.messages import Note
 from tabular.spec import Spec
 
@@ -36,38 +38,56 @@ class Sampling(Spec):
         return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
 
 
+class JobLimits(Limits):
+    """The server's limits for one job, whose chains and draws all take room."""
+
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, sampling: Sampling, limits: Limits) -> "JobLimits":
+        limits.check("max_chains", sampling.chains)
+        return cls(sampling=sampling, **limits.model_dump(include=set(Limits.model_fields)))
+
+    def plan(self, each_draw: int) -> Plan:
+        sampling = self.sampling
+        return Plan(
+            chains=sampling.chains,
+            seed=sampling.seed or 0,
+            warmup=sampling.warmup or 0,
+            thin=sampling.thin,
+            draws=sampling.draws,
+            target_ess=sampling.target_ess,
+            room=self.max_draws_bytes // (sampling.chains * each_draw),
+        )
+
+    def check_footprint(self, footprint: Footprint) -> None:
+        plan = self.plan(footprint.each_draw)
+        # Thinning makes any run fit, but the target needs about that many draws to be left.
+        needed = min(plan.first_goal // plan.thin, -(-plan.target_ess // plan.chains))
+        self.check(
+            "max_draws_bytes",
+            plan.chains * needed * footprint.each_draw,
+            "Lower `target_ess`, or fit fewer parameters.",
+        )
+        most_kept = min(plan.capacity, plan.draws or plan.capacity)
+        self.check(
+            "max_memory_bytes",
+            footprint.total(plan.chains, most_kept),
+            "Use fewer rows, columns or chains, or shorter names.",
+        )
+
+
 def make_plan(sampling: Sampling, problem: Problem, limits: Limits) -> Plan:
     """Plan a run whose defaults are filled in, or refuse one that is past a limit."""
     assert sampling.seed is not None
     assert sampling.warmup is not None
-    sampler = problem.sampler
-    limits.check("max_chains", sampling.chains)
-    bytes_per_draw = sampling.chains * sampler.parameter_count * sampler.dtype.itemsize
-    plan = Plan(
-        chains=sampling.chains,
-        seed=sampling.seed,
-        warmup=sampling.warmup,
-        thin=sampling.thin,
-        draws=sampling.draws,
-        target_ess=sampling.target_ess,
-        room=limits.max_draws_bytes // bytes_per_draw,
-        # By value, so that a job's filled-in `sampling` repeats its run.
-        is_warmup_fixed=sampling.warmup != sampler.default_warmup,
-    )
-    # Thinning makes any run fit, but the target needs about that many draws to be left.
-    needed = min(plan.first_goal // plan.thin, -(-sampling.target_ess // sampling.chains))
-    limits.check(
-        "max_draws_bytes",
-        needed * bytes_per_draw,
-        "Lower `target_ess`, or fit fewer parameters.",
-    )
-    most_kept = min(plan.capacity, sampling.draws or plan.capacity)
-    limits.check(
-        "max_memory_bytes",
-        problem.nbytes + sampling.chains * sampler.chain_bytes + 2 * most_kept * bytes_per_draw,
-        "Use fewer rows, columns or chains.",
-    )
-    return plan
+    sampler, limits = problem.sampler, JobLimits.of(sampling, limits)
+    labels = label_bytes(problem.variables)
+    each_draw = sampler.parameter_count * sampler.dtype.itemsize
+    limits.check_footprint(Footprint(problem.nbytes, sampler.chain_bytes, each_draw, labels))
+    # By value, so that a job's filled-in `sampling` repeats its run.
+    is_warmup_fixed = sampling.warmup != sampler.default_warmup
+    return dataclasses.replace(limits.plan(each_draw), is_warmup_fixed=is_warmup_fixed)
 
 
 def run_notes(run: Run, sampling: Sampling) -> list[Note]:

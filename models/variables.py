@@ -100,6 +100,17 @@ def parameters(variables: Sequence[Variable]) -> pd.DataFrame:
     return pd.DataFrame({"parameter": labels(variables), "kind": kinds, **parts}, dtype="str")
 
 
+def label_bytes(variables: Sequence[Variable]) -> int:
+    """About the size of all the labels, without making them."""
+    return sum(
+        variable.size // len(dimension) * len(name.encode())
+        for variable in variables
+        for dimension in variable.dimensions
+        for names in dimension.parts.values()
+        for name in names
+    )
+
+
 def spans(variables: Sequence[Variable]) -> list[slice]:
     """The columns of the draws that each variable fills."""
     edges = itertools.accumulate((each.size for each in variables), initial=0)

@@ -72,7 +72,7 @@ async def deliver(
             yield part
             part = await backend.heavy(lambda: _next_part(stream), pool)
 
-    body = [] if request.method == "HEAD" else parts(opening)
+    body = parts(b"" if request.method == "HEAD" else opening)
     return StreamingResponse(body, headers=headers, media_type=media_type)
 
 

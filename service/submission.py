@@ -5,7 +5,7 @@ import logging
 
 from models.problem import Problem
 from models.registry import KINDS
-from models.sampling import Sampling, make_plan
+from models.sampling import JobLimits, Sampling, make_plan
 from runtime.logs import labelled
 from runtime.problems import load_frame
 from sampler.cancellation import stop_if_cancelled
@@ -28,6 +28,7 @@ _FIXED_BY_THE_CHAINS = ("chains", "seed", "warmup", "thin")
 
 
 def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = None) -> Job:
+    limits = JobLimits.of(request.sampling, backend.settings)
     dataset: str | NewDataset
     if request.dataset is not None:
         stored = datasets.get(backend.database, owner, request.dataset)
@@ -39,7 +40,7 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
         frame, notes = inline.frame, dataset.notes
     else:
         raise InputError("Give the table as `data`, or an uploaded one's id as `dataset`.")
-    problem = KINDS[request.model.kind].prepare(request.model, frame, backend.settings)
+    problem = KINDS[request.model.kind].prepare(request.model, frame, limits)
     new = NewJob(
         owner=owner,
         name=request.name,

@@ -1,10 +1,26 @@
 """The sizes past which input is refused. Each is a setting: `max_rows` is BAYESD_MAX_ROWS."""
 
+from typing import NamedTuple
+
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from tabular.messages import LimitError
 
 MIB = 2**20
+_COPIES_OF_A_LABEL = 24  # in the stored tables, as frames, JSON and the database's buffers
+
+
+class Footprint(NamedTuple):
+    """Roughly the bytes that a fit takes, which its shape gives before anything is built."""
+
+    shared: int
+    each_chain: int
+    each_draw: int
+    labels: int = 0  # those of all the parameters, end to end
+
+    def total(self, chains: int, draws: int) -> int:
+        each_chain = self.each_chain + 2 * draws * self.each_draw
+        return self.shared + _COPIES_OF_A_LABEL * self.labels + chains * each_chain
 
 
 class Limits(BaseModel):
@@ -31,3 +47,7 @@ class Limits(BaseModel):
                 f"{size:,} {counted} is past the limit of {allowed:,} "
                 f"(the setting BAYESD_{limit.upper()}). {advice}".strip()
             )
+
+    def check_footprint(self, footprint: Footprint) -> None:
+        """Refuse a fit that has no room for even one chain."""
+        self.check("max_memory_bytes", footprint.total(1, 1), "Use fewer rows or columns.")

@@ -16,12 +16,13 @@ from models.probit.answers import (
 )
 from models.probit.picks import find_picks, number_respondents, read_picks
 from models.probit.prior import build_prior, fill_prior
-from models.probit.problem import ProbitProblem
+from models.probit.problem import ProbitProblem, footprint
 from models.probit.respondents import one_row_each, read_counts
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.probit.standardise import standardise
 from models.probit.suspects import covariate_notes, item_notes
 from models.probit.wide import read_wide
+from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
 from sampler.protocol import Array
 from tabular.formula.design import INTERCEPT, Design, build_design
@@ -96,7 +97,15 @@ def _design(
 ) -> Design | None:
     if (formula := (spec.covariates or "").strip()) in ("", "1"):
         return None
-    return build_design(formula, frame.reset_index(drop=True), limits, response=False, names=names)
+
+    def check_shape(rows: int, terms: int) -> None:
+        if not isinstance(spec.items, LongItems):  # whose rows are not yet respondents
+            limits.check_footprint(footprint(rows, Layout(items=1, terms=terms)))
+
+    frame = frame.reset_index(drop=True)
+    return build_design(
+        formula, frame, limits, response=False, names=names, check_shape=check_shape
+    )
 
 
 def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Survey:
@@ -137,16 +146,17 @@ def _fitted_rows(spec: ProbitSpec, survey: _Survey, has_answered: Array, limits:
     """Each respondent's row: one that stands for several respondents is repeated."""
     rows = survey.design.rows if survey.design else np.arange(len(has_answered))
     rows = rows[has_answered[rows]]
-    if spec.count is not None:
-        rows = np.repeat(rows, read_counts(survey.frame, spec.count, limits)[rows])
-    if len(rows) == 0:
+    counts = None if spec.count is None else read_counts(survey.frame, spec.count, limits)[rows]
+    respondents = len(rows) if counts is None else int(counts.sum())
+    if respondents == 0:
         raise InputError(
             "No respondent is left to fit: every row lacks answers or a covariate, or counts 0."
         )
     terms = len(survey.design.terms) if survey.design else 1
-    row_bytes = 5 * len(survey.answers.items) + 24 * terms
-    limits.check("max_memory_bytes", len(rows) * row_bytes, "Fit fewer rows or items.")
-    return rows
+    items = survey.answers.items
+    labels = len("".join(items).encode()) * (len(items) - 1 + terms)
+    limits.check_footprint(footprint(respondents, Layout(len(items), terms), labels))
+    return rows if counts is None else np.repeat(rows, counts)
 
 
 def _constant_items(items: list[str], yeses: Array, noes: Array) -> dict[str, int]:

@@ -19,10 +19,18 @@ from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.variables import Dimension, Variable
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
-from sampler.probit.sampler import ProbitSampler
+from sampler.probit.sampler import ProbitSampler, chain_bytes
 from sampler.protocol import Array, Sampler
 from tabular.formula.design import Design
+from tabular.limits import Footprint
 from tabular.messages import Note
+
+
+def footprint(respondents: int, layout: Layout, labels: int = 0) -> Footprint:
+    # The sampler keeps the answers again, in single precision; the covariates have four forms.
+    data = respondents * (5 * layout.items + 4 * 8 * layout.terms)
+    each_draw = layout.parameter_count * ProbitSampler.dtype.itemsize
+    return Footprint(data, chain_bytes(respondents, layout), each_draw, labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +79,7 @@ class ProbitProblem:
 
     @property
     def nbytes(self) -> int:
-        # The sampler keeps the answers again, in single precision.
-        return 5 * self.answers.nbytes + 4 * self.covariates.nbytes
+        return footprint(len(self.answers), self.layout).shared
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:

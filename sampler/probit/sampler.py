@@ -40,9 +40,7 @@ class ProbitSampler:
 
     @property
     def chain_bytes(self) -> int:
-        columns = sum(self._layout)
-        tiles = 4 * len(self._posterior.answers) * (columns + 5)
-        return 3 * tiles + 28 * self._layout.items * columns**2
+        return chain_bytes(len(self._posterior.answers), self._layout)
 
     @cached_property
     def _model(self) -> Model:
@@ -101,6 +99,12 @@ class ProbitSampler:
             scratch, draws = scratch.without_sketch(), draws[:1]
         sweep(generator, self._model, chain, tuning.pace(state), scratch, draws)
         return len(draws)
+
+
+def chain_bytes(respondents: int, layout: Layout) -> int:
+    columns = sum(layout)
+    tiles = 4 * respondents * (columns + 5)
+    return 3 * tiles + 28 * layout.items * columns**2
 
 
 def _fits_float32(chain: Chain) -> bool:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -129,11 +129,13 @@ def build_design(
     response: bool,
     names: Sequence[str] = (),
     reserved: Collection[str] = (),
+    check_shape: Callable[[int, int], None] | None = None,
 ) -> Design:
     """Apply `y ~ terms`, or the terms alone if not `response`, to the frame's complete rows.
 
     `names` are the data's columns, if the frame lacks some that the terms do not need.
     `reserved` are columns with another role in the model, which `.` leaves out.
+    `check_shape(rows, terms)` may refuse the matrix before it is built.
     """
     aliases = Aliases(names or frame.columns)
     parsed = parse(formula, aliases, response=response, reserved=reserved)
@@ -147,6 +149,8 @@ def build_design(
     outcome = read_response(parsed.response, aliases, columns) if response else None
     factors = {key: read_factor(key, aliases, columns) for key in keys}
     encoder = _encoder(parsed.terms, factors, aliases, limits)
+    if check_shape:
+        check_shape(len(rows), len(encoder.terms))
     notes += _reading_notes([*factors.values(), *([outcome] if outcome else [])], frame)
     return Design(
         encoder=encoder,
