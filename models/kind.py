@@ -1,12 +1,14 @@
 """All that the rest of the program knows about a kind of model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from models.form import Form
 from models.problem import Fit, Problem
+from models.reporting.outline import Outline
 from models.table import Prediction, Table
 from tabular.limits import Limits
 from tabular.messages import Note
@@ -23,3 +25,5 @@ class ModelKind:
     review: Callable[[Fit[Any]], list[Note]]  # what only the draws can show, such as a misfit
     compilers: tuple[Callable[[], None], ...]  # module-level; together they call every kernel
     slow_imports: tuple[str, ...] = ()  # modules that some results import on first use
+    outline: Outline = field(default_factory=Outline)  # its part of the report
+    form: type[Form] = Form

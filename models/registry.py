@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from models.evaluation import COMMON_TABLES
+from models.form import Form
 from models.kind import ModelKind
 from models.probit.kind import PROBIT
 from models.regression.kind import REGRESSION
@@ -22,3 +23,7 @@ AnyModel: Any = Annotated[
 
 def tables_of(kind: ModelKind) -> dict[str, Table]:
     return {table.name: table for table in (*COMMON_TABLES, *kind.tables)}
+
+
+def forms() -> dict[str, Form]:
+    return {name: kind.form(kind.spec) for name, kind in KINDS.items()}

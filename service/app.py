@@ -16,7 +16,7 @@ from service.formats import FORMATS, NETCDF_MEDIA_TYPE
 from service.middleware.access import DOCS_ASSETS, AccessMiddleware
 from service.middleware.body import BodyLimitMiddleware
 from service.middleware.outcome import OutcomeMiddleware
-from service.pages.refusals import RefusalPageMiddleware
+from service.pages.forms import RefusalPageMiddleware
 from service.pools import CallerMiddleware
 from service.routes import datasets, health, jobs
 from service.routes.addresses import ADDRESSES

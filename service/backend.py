@@ -12,7 +12,7 @@ from runtime.database import open_database
 from runtime.problems import Problems, load_frame
 from runtime.settings import Settings
 from service.pools import Allowance, PoolName, create_pools
-from service.report.reports import Reports
+from service.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
 from worker.broker import Publisher, Sweeper, create_celery

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from models.kind import ModelKind
+from models.probit.findings import OUTLINE
+from models.probit.form import ProbitForm
 from models.probit.predictions.predict import PREDICT
 from models.probit.predictions.probability import PROBABILITY
 from models.probit.predictions.simulate import SIMULATE
@@ -48,6 +50,8 @@ PROBIT = ModelKind(
     ),
     predictions=(PREDICT, PROBABILITY, SIMULATE),
     review=review,
+    outline=OUTLINE,
+    form=ProbitForm,
     compilers=(compile_sampler, compile_result_kernels),
     slow_imports=("scipy.cluster.hierarchy", "scipy.stats.qmc"),
 )

@@ -7,6 +7,8 @@ from models.kind import ModelKind
 from models.problem import Fit
 from models.regression.checks import CHECKS, review
 from models.regression.correlations import CORRELATION_MATRIX, CORRELATIONS
+from models.regression.findings import OUTLINE
+from models.regression.form import RegressionForm
 from models.regression.predictions import PREDICT, SIMULATE
 from models.regression.problem import prepare
 from models.regression.spec import RegressionSpec
@@ -28,5 +30,7 @@ REGRESSION = ModelKind(
     tables=(CORRELATIONS, CORRELATION_MATRIX, CHECKS),
     predictions=(PREDICT, SIMULATE),
     review=review,
+    outline=OUTLINE,
+    form=RegressionForm,
     compilers=(compile_kernels,),
 )

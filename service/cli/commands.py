@@ -1,5 +1,6 @@
 """The commands and their options. Each imports what it needs when run, so that help is instant."""
 
+import csv
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -50,9 +51,13 @@ def _before_any_command(
 @plain_failures()
 def fit(
     file: Annotated[Path, Argument(exists=True, dir_okay=False, help="The table to fit")],
-    formula: Annotated[str | None, Option(help="Fit a regression, such as 'y ~ x'")] = None,
-    items: Annotated[str | None, Option(help="A probit's columns, as a,b,c")] = None,
-    covariates: Annotated[str | None, Option(help="A probit's, such as 'age + region'")] = None,
+    formula: Annotated[str | None, Option(help="Fit a formula, such as 'y ~ x'")] = None,
+    items: Annotated[str | None, Option(help="The yes/no columns, as a,b,c")] = None,
+    covariates: Annotated[str | None, Option(help="For the items, such as 'age + region'")] = None,
+    kind: Annotated[str | None, Option(help="Default: the one that has the given fields")] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="FIELD=VALUE", help="Any other field of the model")
+    ] = None,
     prior: Annotated[list[str] | None, Option(metavar="TERM=PRIOR", help="Repeatable")] = None,
     seed: Annotated[int | None, Option(help="Default: drawn and printed")] = None,
     spec: Annotated[
@@ -65,10 +70,18 @@ def fit(
     out: Annotated[Path | None, Option(file_okay=False, help="Save the results here")] = None,
 ) -> None:
     """Fit a model to a file, and print the main tables."""
-    from service.cli.fit import fit_file
-    from service.cli.job_request import job_request, name_value_pairs
+    with quick_imports():
+        from models.form import field_value
+        from service.cli.fit import fit_file, job_request, name_value_pairs
 
-    request = job_request(spec, formula, items, covariates, prior or [], seed)
+    fields = {
+        "kind": kind,
+        "formula": formula,
+        "items": items and next(csv.reader([items], skipinitialspace=True)),
+        "covariates": covariates,
+        **{name: field_value(text) for name, text in name_value_pairs("--model", model or [])},
+    }
+    request = job_request(spec, fields, prior or [], seed)
     has_succeeded = fit_file(file, name_value_pairs("--read", read or []), request, url, out)
     raise typer.Exit(0 if has_succeeded else 1)
 

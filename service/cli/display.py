@@ -10,13 +10,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Column, Table
 from rich.text import Text
 
+from models.reporting.outline import Listing
 from service.cli.startup import printable
-
-_MOST_ROWS = {"correlations": 15, "rates": 30, "summary": 60}
-_COLUMNS = {
-    "correlations": ("item", "item2", "mean", "lower", "upper", "n_both"),
-    "summary": ("parameter", "mean", "sd", "lower", "upper", "ess_bulk", "rhat"),
-}
 
 
 @contextlib.contextmanager
@@ -33,10 +28,11 @@ def progress_bar() -> Iterator[Callable[[dict[str, Any]], None]]:
         yield show
 
 
-def print_table(name: str, rows: list[dict[str, Any]]) -> None:
+def print_table(listing: Listing, rows: list[dict[str, Any]]) -> None:
     if not rows:
         return
-    shown, columns = rows[: _MOST_ROWS[name]], _COLUMNS.get(name, tuple(rows[0]))
+    name, shown = listing.table, rows[: listing.rows]
+    columns = listing.columns.split() or list(rows[0])
     title = name if shown == rows else f"{name}: the first {len(shown)} of {len(rows):,}"
     table = Table(
         *(

@@ -4,6 +4,7 @@ import contextlib
 import json
 import logging
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,12 +12,14 @@ from typing import Any
 
 import httpx
 
+from models.registry import KINDS
 from service.cli.display import print_job, print_table, progress_bar
 from service.cli.startup import CommandError, quick_imports
 
-_MAIN_TABLES: dict[str, tuple[str, ...]] = {"probit": ("rates", "correlations")}
 _POLL_SECONDS = 0.25
 _OUTAGE_SECONDS = 120
+# The last "=" that is outside brackets: terms and priors may both hold one inside theirs.
+_TERM_AND_PRIOR = re.compile(r"(.+)=(?![^(]*\))(?![^{]*\})(.+)", re.DOTALL)
 
 
 class _OutageError(CommandError):
@@ -45,8 +48,8 @@ def fit_file(
         job = _follow(client, job)
         has_results = job["status"] in ("succeeded", "unconverged")
         if has_results:
-            for name in _MAIN_TABLES.get(job["model"]["kind"], ("summary",)):
-                print_table(name, client.get(f"/v1/jobs/{job['id']}/{name}").json())
+            for listing in KINDS[job["model"]["kind"]].outline.printed:
+                print_table(listing, client.get(f"/v1/jobs/{job['id']}/{listing.table}").json())
         print_job(job)
         if has_results and out:
             _save(client, job, out)
@@ -124,3 +127,56 @@ def _save(client: httpx.Client, job: dict[str, Any], out: Path) -> None:
     for name, path in files.items():
         with client.stream("GET", f"{address}/{path}") as response, (out / name).open("wb") as file:
             file.writelines(response.iter_bytes())
+
+
+def name_value_pairs(option: str, texts: list[str]) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts:
+        if (match := _TERM_AND_PRIOR.fullmatch(text)) is None:
+            raise CommandError(f"{option} takes NAME=VALUE, not {text!r}.")
+        pairs.append((match[1].strip(), match[2]))
+    return pairs
+
+
+def job_request(
+    spec: Path | None, fields: dict[str, Any], priors: list[str], seed: int | None
+) -> dict[str, Any]:
+    """`fields` override those of the spec's model. The kind, unless given, is the best match."""
+    request = _read_spec(spec) if spec else {}
+    model = request.setdefault("model", {})
+    model |= {name: value for name, value in fields.items() if value is not None}
+    known = {name: set(kind.spec.model_fields) for name, kind in KINDS.items()}
+    kind = model.setdefault("kind", max(known, key=lambda name: len(known[name] & set(model))))
+    field = "prior" if "prior" in known.get(str(kind), ()) else "priors"
+    for name, text in name_value_pairs("--prior", priors):
+        model.setdefault(field, {})[name] = _prior(text.strip())
+    if seed is not None:
+        request.setdefault("sampling", {})["seed"] = seed
+    return request
+
+
+def _read_spec(path: Path) -> dict[str, Any]:
+    request = _parse(path.read_bytes(), str(path))
+    if not isinstance(request, dict) or not all(
+        isinstance(request.get(part, {}), dict) for part in ("model", "sampling")
+    ):
+        raise CommandError(
+            f'{path} should hold a job, such as {{"model": {{"formula": "y ~ x"}}}}.'
+        )
+    return {name: value for name, value in request.items() if name not in ("data", "dataset")}
+
+
+def _prior(text: str) -> Any:
+    """A family is text. Objects, arrays and numbers are JSON."""
+    if text[:1].isalpha():
+        return text
+    if "value" in text and not text.startswith("{"):
+        raise CommandError(f"Write a log-density as JSON: {json.dumps({'log_density': text})}.")
+    return _parse(text, f"The prior {text!r}")
+
+
+def _parse(text: str | bytes, source: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise CommandError(f"{source} is not JSON: {error}.") from error

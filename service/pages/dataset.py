@@ -1,33 +1,27 @@
 """A dataset's page: how it was read, and the form that fits a model to it."""
 
-import contextlib
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 from fastapi import APIRouter, Depends, Response
 
-from models.probit.spellings import as_text
-from models.probit.wide import read_wide
-from models.regression.named_priors import NAMED_PRIORS, signature
+from models.registry import forms
 from models.sampling import Sampling
 from runtime.problems import load_frame
 from service import submission
 from service.backend import Owner, TheBackend
-from service.errors import ProblemDetails
-from service.pages.examples import EXAMPLES
-from service.pages.fields import Fields, Typed, filled_in
-from service.pages.model_form import PriorRow, job_request, prior_rows
-from service.pages.refusals import attempt
+from service.errors import ProblemDetails, narrowed
+from service.pages.forms import Fields, Typed, attempt, filled_in
+from service.pages.home import EXAMPLES
 from service.pages.rendering import go_to, render
+from service.schemas import JobRequest
 from store import datasets
 from store.datasets import StoredDataset
 from tabular.limits import Limits
-from tabular.messages import InputError, LimitError
 
 router = APIRouter(prefix="/datasets/{dataset_id}")
 
 _ROWS_SHOWN = 5
-_SPARE_PRIOR_ROWS = 12
 
 
 def _own_dataset(dataset_id: str, backend: TheBackend, owner: Owner) -> StoredDataset:
@@ -38,13 +32,27 @@ OwnDataset = Annotated[StoredDataset, Depends(_own_dataset)]
 
 
 def _first_guess(frame: pd.DataFrame, limits: Limits) -> list[tuple[str, str]]:
-    """Tick the items that the API would take, and offer a regression for measurements."""
-    items: list[str] = []
-    with contextlib.suppress(InputError, LimitError):  # submitting the form gives the reason
-        items = read_wide(None, frame, [], limits).items
-    measurements = (frame.head(1000).select_dtypes("number").nunique() > 3).sum()
-    kind = "regression" if measurements > 1 and measurements >= len(items) else "probit"
-    return [("kind", kind), *(("items", str(frame.columns.get_loc(item))) for item in items)]
+    guesses = {name: form.guess(frame, limits) for name, form in forms().items()}
+    best = max(guesses, key=lambda name: guesses[name][0])
+    return [("kind", best), *(field for _, fields in guesses.values() for field in fields)]
+
+
+def _job_request(form: Fields, dataset: StoredDataset, limits: Limits) -> JobRequest:
+    """The request that a script would have sent."""
+    columns = {str(position): column["name"] for position, column in enumerate(dataset.columns)}
+    kind = form.get("kind", next(iter(forms())))
+    model = forms()[kind].read(form, columns, limits) if kind in forms() else {}
+    request = {
+        "name": form.get("name", "").strip() or None,
+        "dataset": dataset.id,
+        "model": {"kind": kind, **model},
+        "sampling": filled_in(form, Sampling),
+    }
+    return narrowed(JobRequest, request)
+
+
+def _as_shown(cell: Any) -> str:
+    return "" if pd.isna(cell) else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
 
 
 def _page(
@@ -55,10 +63,8 @@ def _page(
         "dataset.html",
         dataset=dataset,
         columns=list(enumerate(frame.columns)),
-        rows=[["" if pd.isna(value) else as_text(value) for value in row] for row in rows],
+        rows=[[_as_shown(value) for value in row] for row in rows],
         form=form,
-        priors=prior_rows(form) + [PriorRow()] * _SPARE_PRIOR_ROWS,
-        families=[signature(name) for name in NAMED_PRIORS],
         sampling=Sampling(),
         has_sampling=bool(filled_in(form, Sampling)),
         refusal=refusal,
@@ -78,7 +84,7 @@ async def show_dataset(dataset: OwnDataset, backend: TheBackend, example: str = 
 @router.post("")
 async def fit_model(dataset: OwnDataset, form: Typed, backend: TheBackend) -> Response:
     def submit() -> str:
-        request = job_request(form, dataset, backend.settings)
+        request = _job_request(form, dataset, backend.settings)
         return f"/jobs/{submission.submit(backend, dataset.owner, request).id}"
 
     def form_page(refusal: ProblemDetails) -> Response:

@@ -1,28 +1,70 @@
 """The first page: take in a file or an example, and list what is already there."""
 
 from functools import partial
-from typing import Annotated
+from importlib.resources import as_file, files
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
 from service.backend import Backend, Owner, TheBackend
 from service.errors import ProblemDetails
-from service.intake import store_upload
-from service.pages.examples import EXAMPLES
-from service.pages.fields import Fields, Typed
-from service.pages.refusals import attempt
+from service.intake import store_file, store_upload
+from service.pages.forms import Fields, Typed, attempt
 from service.pages.rendering import go_to, render
 from service.upload import received
 from store import datasets, jobs
+from store.datasets import StoredDataset
 from tabular.messages import InputError, listed
 from tabular.reading.options import ReadOptions
 
 router = APIRouter()
 
 _JOBS_SHOWN, _DATASETS_SHOWN = 15, 5
+_FOLDER = files("examples")
 
 Before = Annotated[int | None, Query(ge=0, lt=2**63)]
+
+
+class Example(NamedTuple):
+    """A file, and the model form as it starts out for that file."""
+
+    title: str
+    description: str
+    file: str
+    fields: list[tuple[str, str]]
+
+    def store(self, backend: Backend, owner: str) -> StoredDataset:
+        with as_file(_FOLDER / self.file) as path:
+            return store_file(backend, owner, path, ReadOptions())
+
+
+EXAMPLES = {
+    "scotch": Example(
+        "Scotch survey",
+        "Which of 21 brands do the same people buy? 2,218 respondents.",
+        "scotch.csv",
+        [
+            ("name", "scotch-example"),
+            ("item_attributes", (_FOLDER / "scotch_brands.csv").read_text("utf-8")),
+        ],
+    ),
+    "line": Example(
+        "Straight line",
+        "A regression on 20 points, with a symmetric prior on the slope.",
+        "line.csv",
+        [
+            ("name", "line-example"),
+            ("formula", "y ~ center(x)"),
+            ("term", "Intercept"),
+            ("prior", "normal(0, 100)"),
+            ("term", "center(x)"),
+            ("prior", "-1.5 * log(1 + value**2)"),
+            ("term", "sigma"),
+            ("prior", "jeffreys"),
+        ],
+    ),
+}
 
 
 class _Place(BaseModel):

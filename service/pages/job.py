@@ -12,8 +12,7 @@ from sampler.plan import MAX_RHAT
 from service import submission
 from service.backend import Backend, TheBackend
 from service.errors import ProblemDetails, narrowed
-from service.pages.fields import Fields, Typed, filled_in
-from service.pages.refusals import attempt
+from service.pages.forms import Fields, Typed, attempt, filled_in
 from service.pages.rendering import render
 from service.results import job_tables
 from service.routes.jobs import Force, OwnJob

@@ -10,8 +10,9 @@ import jinja2
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
+from models.registry import forms
+from report.text import counted, with_code
 from service import VERSION
-from service.report.text import counted, with_code
 
 # Both go inside each page, so that a page that refuses a key needs none to be styled.
 _STYLE = (files(__package__) / "assets/page.css").read_text("utf-8")
@@ -33,7 +34,9 @@ def _moment(seconds: float) -> str:
 
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("service.pages"),
+    loader=jinja2.ChoiceLoader(
+        [jinja2.PackageLoader("service.pages"), jinja2.PackageLoader("models", "")]
+    ),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -41,6 +44,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {"with_code": with_code, "counted": counted, "moment": _moment}
 _templates.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "version": VERSION}
+_templates.globals["forms"] = forms
 
 
 def render(template: str, **context: Any) -> HTMLResponse:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
+from report.charts import ImageFormat
+from report.page import POLICY
 from service.backend import TheBackend
 from service.delivery import deliver
-from service.report.charts import ImageFormat
-from service.report.page import POLICY
 from service.routes.addresses import Address
 from service.routes.variants import file_content
 from store.job import Job

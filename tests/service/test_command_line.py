@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from service.cli.job_request import job_request
+from service.cli.fit import job_request
 from service.cli.startup import CommandError
 from tests.support.programs import eventually
 from tests.support.requests import LINE, SCOTCH
@@ -80,9 +80,9 @@ def test_failures_are_one_plain_line(embedded):
     ],
 )
 def test_priors_are_split_outside_brackets(option, expected):
-    assert job_request(None, "y ~ x", None, None, [option], None)["model"]["priors"] == expected
+    assert job_request(None, {"formula": "y ~ x"}, [option], None)["model"]["priors"] == expected
 
 
 def test_a_bare_log_density_is_shown_how_to_be_written():
     with pytest.raises(CommandError, match=r'\{"log_density": "-abs\(value\)"\}'):
-        job_request(None, "y ~ x", None, None, ["x=-abs(value)"], None)
+        job_request(None, {"formula": "y ~ x"}, ["x=-abs(value)"], None)

@@ -7,7 +7,8 @@ document.querySelector(".upload [type=file]")?.addEventListener("change", ({ tar
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches(".tick")) {
-    for (const box of document.getElementsByName("items")) box.checked = target.value === "all";
+    const boxes = target.closest("fieldset").querySelectorAll("[type=checkbox]");
+    for (const box of boxes) box.checked = target.value === "all";
   } else if (target.matches(".copy")) {
     target.previousElementSibling.select();
     // navigator.clipboard is missing on plain HTTP, which is how many teams run this.

@@ -1,1 +1,0 @@
-"""What the report says and shows about a probit."""
