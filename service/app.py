@@ -16,6 +16,7 @@ from service.formats import FORMATS, NETCDF_MEDIA_TYPE
 from service.middleware.access import DOCS_ASSETS, AccessMiddleware
 from service.middleware.body import BodyLimitMiddleware
 from service.middleware.outcome import OutcomeMiddleware
+from service.middleware.proxy import PrefixMiddleware
 from service.pages.forms import RefusalPageMiddleware
 from service.pools import CallerMiddleware
 from service.routes import datasets, health, jobs
@@ -49,6 +50,7 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
         lifespan=lifespan,
         middleware=[
             Middleware(OutcomeMiddleware),
+            Middleware(PrefixMiddleware),
             Middleware(CallerMiddleware),
             Middleware(RefusalPageMiddleware),
             Middleware(AccessMiddleware, backend.database, is_bound_to_loopback),

@@ -16,6 +16,7 @@ class Key:
     id: str
     owner: str
     read_only: bool
+    is_operator: bool  # may read totals over all owners
     created_at: float
     revoked_at: float | None
 
@@ -28,13 +29,17 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def create(database: Database, owner: str, *, read_only: bool = False) -> str:
+def create(
+    database: Database, owner: str, *, read_only: bool = False, is_operator: bool = False
+) -> str:
     """Return the new key, which begins with its id. It cannot be shown again."""
     key_id = secrets.token_hex(6)
     secret = f"bayesd_{key_id}_{secrets.token_hex(32)}"
     row = {"id": key_id, "digest": _digest(secret), "owner": owner, "read_only": read_only}
     with database.write() as connection:
-        connection.execute(api_keys.insert().values(**row, created_at=Now()))
+        connection.execute(
+            api_keys.insert().values(**row, is_operator=is_operator, created_at=Now())
+        )
     return secret
 
 

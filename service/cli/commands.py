@@ -131,6 +131,7 @@ def migrate(data_dir: DataDir = None) -> None:
 def create_key(
     owner: Annotated[str, Option(help="Whose datasets and jobs it opens")],
     read_only: Annotated[bool, Option("--read-only", help="For dashboards")] = False,
+    operator: Annotated[bool, Option("--operator", help="May also read /metrics")] = False,
     data_dir: DataDir = None,
 ) -> None:
     """Print a new key. From then on, every request needs one."""
@@ -138,19 +139,19 @@ def create_key(
 
     if not owner.strip() or not owner.isprintable():
         raise CommandError("--owner needs a name in printable characters.")
-    print(keys.create(database_for(data_dir), owner, read_only=read_only))
+    print(keys.create(database_for(data_dir), owner, read_only=read_only, is_operator=operator))
 
 
 @keys_app.command("list")
 @plain_failures()
 def list_keys(data_dir: DataDir = None) -> None:
-    """Print each key's id, owner, access and date of creation, separated by tabs."""
+    """Print each key's id, owner, access, date of creation and any `operator`, between tabs."""
     from store import keys
 
     for key in keys.list_all(database_for(data_dir)):
         access = "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"
         created = datetime.fromtimestamp(key.created_at, UTC).date()
-        print(key.id, key.owner, access, created, sep="\t")
+        print(key.id, key.owner, access, created, *["operator"] * key.is_operator, sep="\t")
 
 
 @keys_app.command("revoke")

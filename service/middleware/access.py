@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.registry import KINDS
+from service.middleware.proxy import is_proxied, own_path
 from store import keys
 from store.database import Database
 
@@ -18,6 +20,7 @@ KEYLESS_OWNER = "default"
 DOCS_ASSETS = "/docs/assets"
 PUBLIC_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
 
+_OPERATOR_PATHS = ("/metrics",)
 _PREDICTIONS = {prediction.name for kind in KINDS.values() for prediction in kind.predictions}
 
 
@@ -37,8 +40,7 @@ class AccessMiddleware:
     is_bound_to_loopback: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope.get("path", "")
-        if scope["type"] == "http" and not _is_public(path):
+        if scope["type"] == "http" and not _is_public(path := own_path(scope)):
             request = Request(scope)
             _check_origin(request)
             request.state.owner = await run_in_threadpool(self._owner, request)
@@ -61,6 +63,12 @@ class AccessMiddleware:
             )
         if key.read_only and not _only_reads(request):
             raise HTTPException(403, "This key is read-only.")
+        if own_path(request.scope) in _OPERATOR_PATHS and not key.is_operator:
+            raise HTTPException(
+                403,
+                "This covers all owners, so it needs an operator's key. "
+                "`bayesd keys create --owner NAME --read-only --operator` makes one.",
+            )
         return key.owner
 
 
@@ -101,20 +109,25 @@ def _check_is_local(request: Request) -> None:
         host = urlsplit(f"//{request.headers.get('Host', '')}").hostname
     except ValueError:
         host = None
-    is_proxied = "Forwarded" in request.headers or "X-Forwarded-For" in request.headers
-    if is_proxied or not is_loopback(host):
+    if is_proxied(request) or not is_loopback(host):
         raise HTTPException(
             403,
             "Without keys, this server answers only to the Host localhost or 127.0.0.1, and not "
-            "through a proxy. `bayesd keys create --owner NAME` makes a key.",
+            "through a proxy or by HTTP/1.0. `bayesd keys create --owner NAME` makes a key.",
         )
 
 
 def _check_origin(request: Request) -> None:
     """Browsers send stored Basic credentials along with any site's form."""
-    origin = request.headers.get("Origin")
-    is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") or (
-        origin is not None and origin.partition("://")[2] != request.headers.get("Host")
-    )
-    if is_foreign and request.method not in ("GET", "HEAD"):
+    if request.method not in ("GET", "HEAD") and not _is_same_origin(request):
         raise HTTPException(403, "Requests from another web origin may not change anything.")
+
+
+def _is_same_origin(request: Request) -> bool:
+    """The browser's own word counts first: a proxy may have changed `Host`, or dropped its port."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site in ("same-origin", "none")
+    if "Origin" not in request.headers:
+        return True
+    origin = request.headers["Origin"].partition("://")[2]
+    return request.headers.get("Host") in (origin, re.sub(r":\d+$", "", origin))

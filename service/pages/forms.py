@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.backend import Backend, TheBackend
 from service.errors import STATUSES, ProblemDetails, refusal
+from service.middleware.proxy import own_path
 from service.pages.rendering import go_to, render
 
 Fields = ImmutableMultiDict[str, str]
@@ -72,6 +73,6 @@ class RefusalPageMiddleware:
 def _wants_page(scope: Scope) -> bool:
     return (
         scope["type"] == "http"
-        and not scope["path"].startswith("/v1/")
+        and not own_path(scope).startswith("/v1/")
         and "text/html" in Headers(scope=scope).get("Accept", "")
     )

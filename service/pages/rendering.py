@@ -13,6 +13,7 @@ from markupsafe import Markup
 from models.registry import forms
 from report.text import counted, with_code
 from service import VERSION
+from service.middleware.proxy import with_prefixed_links
 
 # Both go inside each page, so that a page that refuses a key needs none to be styled.
 _STYLE = (files(__package__) / "assets/page.css").read_text("utf-8")
@@ -50,7 +51,8 @@ _templates.globals["forms"] = forms
 def render(template: str, **context: Any) -> HTMLResponse:
     html = _templates.get_template(template).render({"refusal": None} | context)
     return HTMLResponse(
-        html.encode(errors="backslashreplace"), headers={"Content-Security-Policy": _POLICY}
+        with_prefixed_links(html).encode(errors="backslashreplace"),
+        headers={"Content-Security-Policy": _POLICY},
     )
 
 

@@ -104,6 +104,15 @@ def test_keys_go_as_basic_auth_and_read_only_ones_in_the_address(team):
     assert "read-only" in refusal(stranger.get("/v1/jobs", params={"key": team.key}), 403)
 
 
+def test_metrics_need_an_operators_key(team):
+    assert "--operator" in refusal(team.owner.get("/metrics"), 403)
+    command = "keys", "create", "--owner", "monitor", "--read-only", "--operator"
+    key = run_command(*command, **team.server.settings).stdout.strip()
+    with Client(team.server.url, key) as operator:
+        assert "bayesd_queue_depth" in operator.get("/metrics").text
+        assert operator.read("/v1/jobs") == []
+
+
 def test_logs_hold_ids_but_no_keys_and_no_data(team):
     response = team.server.client.get(
         "/v1/latest/private-name/predict", params={"key": team.reader, "Chivas.Regal": 1}

@@ -11,7 +11,11 @@ import pytest
 
 def program(name):
     """The program's path. Without it a test skips, except in CI."""
-    folders = [os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *map(str, Path("/usr/lib/postgresql").glob("*/bin")),
+    ]
     path = shutil.which(name, path=os.pathsep.join(folders))
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
