@@ -1,13 +1,14 @@
 """A model applied to data, before and after sampling."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 import pandas as pd
 
 from models.variables import Variable, parameters
-from sampler.protocol import Draws, Sampler
+from sampler.protocol import Array, Draws, Sampler
 from tabular.limits import Limits
 from tabular.messages import Note
 from tabular.spec import Spec
@@ -62,7 +63,7 @@ class Fit(Generic[ProblemT]):
     limits: Limits = field(default_factory=Limits)
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
 
-    @cached_property
+    @functools.cached_property
     def parameters(self) -> pd.DataFrame:
         """One row per column of the draws: parameter, kind, item, item2 and term."""
         return parameters(self.problem.variables)
@@ -71,3 +72,26 @@ class Fit(Generic[ProblemT]):
     def pooled(self) -> Draws:
         """All chains as one: (draws, parameters)."""
         return self.draws.reshape(-1, self.draws.shape[-1])
+
+
+FitT = TypeVar("FitT", bound=Fit[Any])
+Value = TypeVar("Value")
+
+
+def once_per_fit(compute: Callable[[FitT], Value]) -> Callable[[FitT], Value]:
+    """For work that several tables share."""
+
+    @functools.wraps(compute)
+    def remembered(fit: FitT) -> Value:
+        if remembered not in fit.memo:
+            fit.memo[remembered] = compute(fit)
+        value: Value = fit.memo[remembered]
+        return value
+
+    return remembered
+
+
+@once_per_fit
+def mean_draw(fit: Fit[Any]) -> Array:
+    mean: Array = fit.pooled.mean(axis=0, dtype=float)
+    return mean

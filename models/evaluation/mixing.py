@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from models.memo import once_per_fit
-from models.problem import Fit
+from models.problem import Fit, once_per_fit
 from sampler.diagnostics.convergence import Convergence, convergence
 from sampler.protocol import Array
 

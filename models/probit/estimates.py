@@ -4,9 +4,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from models.memo import once_per_fit
 from models.probit.problem import ProbitProblem
-from models.problem import Fit
+from models.problem import Fit, mean_draw, once_per_fit
 from sampler.probit.pairs import count_pairs, pearson, tetrachoric
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.components import Components, principal_components
@@ -21,12 +20,6 @@ class Pairwise(NamedTuple):
     pearson: Array
     tetrachoric: Array
     n_both: Array
-
-
-@once_per_fit
-def mean_draw(fit: ProbitFit) -> Array:
-    mean: Array = fit.pooled.mean(axis=0, dtype=float)
-    return mean
 
 
 @once_per_fit

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from models.probit.estimates import ProbitFit, mean_draw
+from models.probit.estimates import ProbitFit
+from models.problem import mean_draw
+from sampler.diagnostics.series import evenly_spaced
 from sampler.probit.layout import Layout
 from sampler.probit.results.effort import Effort, choose_effort, work
 from sampler.probit.results.integrator import Integrator
-from sampler.probit.results.subsets import evenly_spaced, parameters_of
 from sampler.protocol import Array
 
 _WORK_PER_CELL = 1000  # about what it takes to send a cell
@@ -27,7 +28,14 @@ def affordable_effort(fit: ProbitFit, items: int, known: Array, wanted: Array | 
 def integrator_for(fit: ProbitFit, items: Array, effort: Effort) -> Integrator:
     """For the model of these items alone, in ascending order: the others integrate out."""
     layout = fit.problem.layout
-    columns = parameters_of(layout, items)
+    columns = _parameters_of(layout, items)
     chosen = evenly_spaced(np.arange(len(fit.pooled)), effort.draws)
     draws = fit.pooled[np.ix_(chosen, columns)]
     return Integrator(Layout(len(items), layout.terms), draws, mean_draw(fit)[columns], effort)
+
+
+def _parameters_of(layout: Layout, items: Array) -> Array:
+    """The columns of a draw that make up the model of these items alone, which are in order."""
+    first, second = layout.pairs
+    is_kept = np.isin(np.arange(layout.items), items)
+    return np.flatnonzero(np.append(is_kept.repeat(layout.terms), is_kept[first] & is_kept[second]))

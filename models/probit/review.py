@@ -4,7 +4,7 @@ import numpy as np
 
 from models.probit.estimates import ProbitFit, pairwise
 from models.probit.tables.checks import Check, pair_checks, pick_checks
-from sampler.probit.results.subsets import at_most
+from sampler.diagnostics.series import at_most
 from tabular.messages import Note
 
 _ROUNDING = 1e-8

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from models.memo import once_per_fit
+from models.problem import once_per_fit
 from models.regression.problem import RegressionFit
 from models.table import LevelOptions, Table
 from sampler.protocol import Array

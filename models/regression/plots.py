@@ -25,7 +25,8 @@ from report.charts import (
     Values,
 )
 from report.text import as_precise_as
-from sampler.regression.predictive import forecast, spread_evenly
+from sampler.diagnostics.series import at_most
+from sampler.regression.predictive import forecast
 from sampler.regression.prior import Prior
 from tabular.formula.columns import Columns
 from tabular.formula.factors import Categories
@@ -91,7 +92,7 @@ def _curve(source: Source, predictor: str, shown: Values) -> Picture:
     values = Columns(source.load_data(), problem.design.rows).numbers(predictor)
     x = np.linspace(values.min(), values.max(), 120)
     matrix = problem.design.apply(pd.DataFrame({predictor: x}))
-    line = forecast(spread_evenly(source.fit.pooled, _BAND_DRAWS), matrix, 0.95)
+    line = forecast(at_most(source.fit.pooled, _BAND_DRAWS), matrix, 0.95)
     marks = (
         Band(x, line.lower, line.upper, label="A new observation"),
         Band(x, line.mean_lower, line.mean_upper, SKY, "The line"),
@@ -127,7 +128,7 @@ def clearest_coefficients(source: Source) -> Values:
 
 
 def _posterior(source: Source) -> Picture:
-    problem, draws = source.fit.problem, spread_evenly(source.fit.pooled, _MOST_DRAWS)
+    problem, draws = source.fit.problem, at_most(source.fit.pooled, _MOST_DRAWS)
     count = len(problem.labels)
     shown = [*np.sort(clearest_coefficients(source)[: _MOST_PARAMETERS - 1]), count - 1]
     panels = [
@@ -164,12 +165,12 @@ def _marginal(draws: Values, prior: Prior, label: str) -> Panel:
 
 
 def _joint(source: Source) -> Picture:
-    labels, draws = source.fit.problem.labels, spread_evenly(source.fit.pooled, _MOST_DRAWS)
+    labels, draws = source.fit.problem.labels, at_most(source.fit.pooled, _MOST_DRAWS)
     table = source.table("correlations")
     panels = []
     for row in records(table[:_MOST_PAIRS]):
         x, y = draws[:, labels.index(row.parameter)], draws[:, labels.index(row.parameter2)]
-        dots = Points(spread_evenly(x, 300), spread_evenly(y, 300), GREY, is_faint=True)
+        dots = Points(at_most(x, 300), spread_evenly(y, 300), GREY, is_faint=True)
         regions = credible_regions(x, y)
         x_label, y_label = source.short(row.parameter), source.short(row.parameter2)
         panels.append(Panel([regions or dots], x_label=x_label, y_label=y_label))

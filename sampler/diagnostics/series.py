@@ -44,3 +44,13 @@ def varies(series: Array) -> Array:
     lowest, highest = rows.min(axis=1), rows.max(axis=1)
     is_varied: Array = np.isfinite(lowest) & np.isfinite(highest) & (lowest < highest)
     return is_varied
+
+
+def evenly_spaced(values: Array, count: int) -> Array:
+    """Exactly `count` entries along axis 0, with repeats if there are too few."""
+    return values[(2 * np.arange(count) + 1) * len(values) // (2 * count)]
+
+
+def at_most(values: Array, count: int) -> Array:
+    """Up to `count` evenly spaced entries along axis 0."""
+    return values if len(values) <= count else evenly_spaced(values, count)

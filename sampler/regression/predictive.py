@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
 
 _BLOCK_CELLS = 2**18
@@ -25,10 +26,6 @@ class Forecast(NamedTuple):
     upper: Array
 
 
-def spread_evenly(draws: Array, most: int) -> Array:
-    return draws[np.linspace(0, len(draws) - 1, min(most, len(draws))).astype(np.intp)]
-
-
 def forecast(draws: Array, matrix: Array, level: float) -> Forecast:
     """Moments and equal-tailed intervals, a few rows at a time, with no random numbers."""
     centre = draws[:, :-1].mean(axis=0)
@@ -36,9 +33,9 @@ def forecast(draws: Array, matrix: Array, level: float) -> Forecast:
     scores, root = np.linalg.qr(draws[:, :-1] - centre)
     unit, noise = np.sqrt(max(len(draws) - 1, 1)), np.sqrt(np.mean(draws[:, -1] ** 2))
     most = max(_QUANTILE_CELLS // max(len(matrix), 1), _FEWEST_DRAWS)
-    errors = _even_errors(spread_evenly(draws[:, -1], most))
+    errors = _even_errors(at_most(draws[:, -1], most))
     # In units of their own sd, single precision is plenty for quantiles, and twice as quick.
-    scores = np.vstack([spread_evenly(scores, most).T * unit, errors / noise], dtype=np.float32)
+    scores = np.vstack([at_most(scores, most).T * unit, errors / noise], dtype=np.float32)
     mean_sd, line, new = np.empty(len(matrix)), *np.empty((2, 2, len(matrix)))
     height = max(_BLOCK_CELLS // len(errors), 1)
     for start in range(0, len(matrix), height):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sampler.compiled.jit import vector_kernel
+from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
-from sampler.regression.predictive import spread_evenly
 
 STATISTICS = ("mean", "sd", "min", "max", "skew", "kurtosis")
 
@@ -65,7 +65,7 @@ def describe(values: Array) -> dict[str, Array]:
 
 def replicate(draws: Array, matrix: Array, response: Array) -> list[dict[str, Array]]:
     """Per draw, the statistics of: a new response; residuals over σ; new errors over σ."""
-    kept = spread_evenly(draws, min(max(_CELLS // len(matrix), _FEWEST), _MOST))
+    kept = at_most(draws, min(max(_CELLS // len(matrix), _FEWEST), _MOST))
     coefficients, sigmas = np.ascontiguousarray(kept[:, :-1]), kept[:, -1:]
     generator = np.random.default_rng(0)
     centre = float(response.mean())

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from models.memo import once_per_fit
 from models.probit.estimates import ProbitFit
+from models.problem import once_per_fit
 from models.table import LevelOptions, Table
 from sampler.diagnostics.intervals import interval
+from sampler.diagnostics.series import evenly_spaced
 from sampler.probit.results.replicates import Tallies, surprise, tally_replicates
-from sampler.probit.results.subsets import evenly_spaced
 from sampler.protocol import Array
 
 _SURVEYS = 200

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from models.probit.estimates import ProbitFit, mean_components, mean_draw
+from models.probit.estimates import ProbitFit, mean_components
 from models.probit.item_names import names_at
+from models.problem import mean_draw
 from models.table import Options, Table
+from sampler.diagnostics.series import at_most
 from sampler.probit.results.clusters import cluster_items
-from sampler.probit.results.subsets import at_most
 
 _CLUSTERED_DRAWS = 200
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from models.probit.estimates import ProbitFit, mean_components
 from models.table import IntervalOptions, Options, Table
 from sampler.diagnostics.intervals import interval
+from sampler.diagnostics.series import at_most
 from sampler.probit.results.components import aligned_vectors, variances_along
-from sampler.probit.results.subsets import at_most
 
 _VARIANCE_DRAWS = 2000
 _ALIGNED_DRAWS = 400

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from models.memo import once_per_fit
-from models.probit.estimates import ProbitFit, mean_draw, some_respondents
+from models.probit.estimates import ProbitFit, some_respondents
+from models.problem import mean_draw, once_per_fit
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
+from sampler.diagnostics.series import at_most
 from sampler.probit.results.averages import AVERAGED_DRAWS, Contrast, Products, average_effects
-from sampler.probit.results.subsets import at_most
 from sampler.protocol import Array
 from tabular.formula.columns import Columns
 from tabular.formula.factors import Categories, Factor

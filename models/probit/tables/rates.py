@@ -5,13 +5,13 @@ import pandas as pd
 from pydantic import BaseModel, Field
 from scipy.special import ndtr
 
-from models.memo import once_per_fit
-from models.probit.estimates import ProbitFit, mean_draw, observed_rates
+from models.probit.estimates import ProbitFit, observed_rates
+from models.problem import mean_draw, once_per_fit
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
+from sampler.diagnostics.series import at_most
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.averages import AVERAGED_DRAWS, average_rates
-from sampler.probit.results.subsets import at_most
 from sampler.protocol import Array
 
 

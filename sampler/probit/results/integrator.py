@@ -12,12 +12,12 @@ import numpy as np
 
 from sampler.cancellation import stop_if_cancelled
 from sampler.compiled.lanes import WIDTH, aligned
+from sampler.diagnostics.series import evenly_spaced
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.effort import Effort
 from sampler.probit.results.ghk import integrate
 from sampler.probit.results.ordering import least_likely_first
-from sampler.probit.results.subsets import evenly_spaced
 from sampler.protocol import Array, Draws
 
 _LARGEST_MEAN = 1e6

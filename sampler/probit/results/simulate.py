@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sampler.diagnostics.series import evenly_spaced
 from sampler.probit.layout import Layout
-from sampler.probit.results.subsets import evenly_spaced
 from sampler.protocol import Array, Draws
 
 # Rounded to float32, a draw with correlations near ±1 can fall just short of positive definite.
