@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from models.evaluation.review import review as common_review
 from models.form import Form
 from models.problem import Fit, Problem
 from models.reporting.outline import Outline
@@ -22,8 +23,12 @@ class ModelKind:
     prepare: Callable[[Any, pd.DataFrame, Limits], Problem]  # raises InputError or LimitError
     tables: tuple[Table, ...]  # beside those that every kind has
     predictions: tuple[Prediction, ...]
-    review: Callable[[Fit[Any]], list[Note]]  # what only the draws can show, such as a misfit
+    review: Callable[[Fit[Any]], list[Note]]  # notes beside those that every kind gets
     compilers: tuple[Callable[[], None], ...]  # module-level; together they call every kernel
     slow_imports: tuple[str, ...] = ()  # modules that some results import on first use
     outline: Outline = field(default_factory=Outline)  # its part of the report
     form: type[Form] = Form
+
+    def notes_on(self, fit: Fit[Any]) -> list[Note]:
+        """What only the draws can show, such as a misfit."""
+        return [*common_review(fit), *self.review(fit)]

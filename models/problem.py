@@ -7,6 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import pandas as pd
 
+from models.observations import Distribution, Observations, Rows
 from models.variables import Variable, parameters
 from sampler.protocol import Array, Draws, Sampler
 from tabular.limits import Limits
@@ -49,6 +50,18 @@ class Problem(Protocol):
     @property
     def nbytes(self) -> int:
         """Roughly the memory that this holds."""
+
+    # All that `models.evaluation` uses. `draws` is (draws, parameters), in float64. The caller
+    # keeps draws × rows small.
+
+    @property
+    def observed(self) -> Observations: ...
+
+    def predictive(self, draws: Array, rows: Rows) -> Distribution:
+        """The distribution of these rows' responses under each draw."""
+
+    def log_likelihood(self, draws: Array, positions: Array) -> Array:
+        """(draws, rows): the log-probability of all of each fitted row's responses."""
 
 
 ProblemT = TypeVar("ProblemT", bound=Problem, covariant=True)

@@ -143,7 +143,8 @@ class _Attempt:
         kind = KINDS[self._job.kind]
         fit = Fit(problem, run.draws, self._context.settings, {fit_convergence: run.convergence})
         with ThreadPoolExecutor(self._threads) as pool:
-            review, tables = pool.submit(kind.review, fit), pool.submit(compute_records, kind, fit)
+            review = pool.submit(kind.notes_on, fit)
+            tables = pool.submit(compute_records, kind, fit)
         notes = run_notes(run, self._sampling) + review.result()
         return Outcome(
             status=Status.SUCCEEDED if run.is_converged else Status.UNCONVERGED,

@@ -46,15 +46,9 @@ def mean_components(fit: ProbitFit) -> Components:
     return principal_components(fit.problem.layout.matrices(mean_draw(fit)))
 
 
-def some_respondents(fit: ProbitFit) -> Array:
-    """The positions of the respondents to average over: a random 2¹⁷ at most."""
-    count = len(fit.problem.answers)
-    return np.random.default_rng(0).choice(count, min(count, 2**17), replace=False)
-
-
 @once_per_fit
 def population(fit: ProbitFit) -> Array:
-    """The covariates to average over: one row if all are alike, else `some_respondents`'.
+    """The covariates to average over: one row if all are alike, else a random 2¹⁷ at most.
 
     They are sorted along the direction in which the latent means differ most, so that evenly
     spaced rows are a stratified sample.
@@ -62,7 +56,7 @@ def population(fit: ProbitFit) -> Array:
     covariates = fit.problem.covariates
     if fit.problem.design is None:
         return covariates[:1]
-    rows = covariates[some_respondents(fit)]
+    rows = covariates[fit.problem.observed.sample(2**17)]
     coefficients, centred = (
         fit.problem.layout.coefficients(mean_draw(fit)),
         rows - rows.mean(axis=0),

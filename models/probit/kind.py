@@ -17,7 +17,6 @@ from models.probit.tables.checks import CHECKS
 from models.probit.tables.clusters import CLUSTERS
 from models.probit.tables.components import COMPONENTS, LOADINGS
 from models.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
-from models.probit.tables.effects import EFFECTS
 from models.probit.tables.rates import RATES
 from models.probit.tables.reach import REACH
 from sampler.probit.results.warm import compile_result_kernels
@@ -44,7 +43,6 @@ PROBIT = ModelKind(
         LOADINGS,
         ATTRIBUTES,
         CLUSTERS,
-        EFFECTS,
         REACH,
         CHECKS,
     ),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from models.observations import possible_ids
 from models.probit.answers import (
     Answers,
     blank_notes,
@@ -39,6 +40,8 @@ class _Survey(NamedTuple):
     frame: pd.DataFrame
     design: Design | None
     notes: list[Note]
+    first_rows: Array  # of each, in the dataset
+    used: set[str]  # the columns with a role in the model
 
 
 def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProblem:
@@ -51,10 +54,11 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
     codes, has_answered = fill_blanks(survey.answers.codes, blanks)
 
     design, rows = survey.design, _fitted_rows(spec, survey, has_answered, limits)
-    predictors = survey.frame[design.variables if design else []].take(rows).reset_index(drop=True)
     if design and not np.array_equal(rows, design.rows):
         # Means, scales and categories are those of the respondents in the fit.
-        design = _design(spec, predictors, list(frame.columns), limits)
+        design = _design(
+            spec, survey.frame[design.variables].take(rows), list(frame.columns), limits
+        )
     terms = list(design.terms) if design else [INTERCEPT]
     covariates = design.matrix if design else np.ones((len(rows), 1))
 
@@ -83,7 +87,8 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
         constant_items=constant,
         answered=dict(zip(all_items, (yeses + noes).tolist(), strict=True)),
         terms=terms,
-        predictors=predictors,
+        rows=survey.first_rows[rows],
+        ids=possible_ids(frame, survey.used, survey.first_rows[rows]),
         covariates=covariates,
         design=design,
         posterior=ProbitPosterior(answers, standard.design, arrays, standard.to_user_units),
@@ -113,7 +118,7 @@ def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Surv
     counts = [] if spec.count is None else [spec.count]
     require_columns(frame, counts, "count")
     taken = list(dict.fromkeys([*(design.variables if design else []), *counts]))
-    respondent_frame = frame
+    respondent_frame, first_rows = frame, np.arange(len(frame))
     if isinstance(items, LongItems):
         respondents = number_respondents(frame, items, sort=True)
         answers = read_picks(items, find_picks(items, frame, respondents), limits)
@@ -130,6 +135,7 @@ def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Surv
         )
     if isinstance(items, LongItems):
         respondent_frame = one_row_each(frame, respondents, taken)
+        first_rows = np.unique(respondents, return_index=True)[1]
         design = _design(spec, respondent_frame, list(frame.columns), limits)
 
     notes = [*answers.notes, *(design.notes if design else [])]
@@ -139,7 +145,7 @@ def _read_survey(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> _Surv
         if spec.count is None and any(name.lower() in _COUNT_NAMES for name in unused):
             message += " If a row stands for several respondents, name their number in `count`."
         notes.insert(0, Note(code="unused_columns", message=message))
-    return _Survey(answers, respondent_frame, design, notes)
+    return _Survey(answers, respondent_frame, design, notes, first_rows, used)
 
 
 def _fitted_rows(spec: ProbitSpec, survey: _Survey, has_answered: Array, limits: Limits) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from models.observations import Observations, Rows, matrix_of
 from models.probit.answers import Vocabulary
 from models.probit.new_rows import (
     add_picks,
@@ -14,14 +15,18 @@ from models.probit.new_rows import (
     refuse_misspelt,
 )
 from models.probit.picks import find_picks, number_respondents
+from models.probit.predictions.rows import distinct_rows
 from models.probit.respondents import one_row_each
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.variables import Dimension, Variable
 from sampler.probit.layout import Layout
-from sampler.probit.posterior import ProbitPosterior
+from sampler.probit.posterior import MISSING, ProbitPosterior
+from sampler.probit.results.integrator import log_probabilities
+from sampler.probit.results.simulate import Choices
 from sampler.probit.sampler import ProbitSampler, chain_bytes
 from sampler.protocol import Array, Sampler
 from tabular.formula.design import Design
+from tabular.formula.predictors import predictor_frame, predictors_of
 from tabular.limits import Footprint
 from tabular.messages import Note
 
@@ -41,7 +46,8 @@ class ProbitProblem:
     constant_items: dict[str, int]  # left out of the fit, with the answer that everybody gave
     answered: dict[str, int]  # respondents, for each of `all_items`
     terms: list[str]
-    predictors: pd.DataFrame  # the respondents' values of the columns behind the terms
+    rows: Array  # each respondent's (first) row in the dataset
+    ids: pd.DataFrame
     covariates: Array  # (respondents, terms) float64, in the user's units
     design: Design | None  # None for an intercept only
     posterior: ProbitPosterior
@@ -90,6 +96,28 @@ class ProbitProblem:
             Variable("beta", "coefficient", (items, terms)),
             Variable("rho", "correlation", (pairs,)),
         )
+
+    @cached_property
+    def observed(self) -> Observations:
+        return Observations(
+            self.answers.T,
+            self.items,
+            is_discrete=True,
+            rows=self.rows,
+            frame=predictor_frame(self.design) if self.design else pd.DataFrame(),
+            predictors=predictors_of(self.design) if self.design else (),
+            missing=MISSING,
+            ids=self.ids,
+        )
+
+    def predictive(self, draws: Array, rows: Rows) -> Choices:
+        covariates = matrix_of(self.design, rows) if self.design else np.ones((len(rows), 1))
+        return Choices(self.layout, draws, covariates)
+
+    def log_likelihood(self, draws: Array, positions: Array) -> Array:
+        rows = distinct_rows(self.covariates[positions], self.answers[positions])
+        logs = log_probabilities(self.layout, draws, rows.answers, rows.covariates)
+        return logs[rows.positions].T
 
     def read_rows(self, frame: pd.DataFrame) -> tuple[Array, Array]:
         """New rows' covariates (rows, terms) and known answers (rows, fitted items).

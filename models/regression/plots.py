@@ -170,7 +170,7 @@ def _joint(source: Source) -> Picture:
     panels = []
     for row in records(table[:_MOST_PAIRS]):
         x, y = draws[:, labels.index(row.parameter)], draws[:, labels.index(row.parameter2)]
-        dots = Points(at_most(x, 300), spread_evenly(y, 300), GREY, is_faint=True)
+        dots = Points(at_most(x, 300), at_most(y, 300), GREY, is_faint=True)
         regions = credible_regions(x, y)
         x_label, y_label = source.short(row.parameter), source.short(row.parameter2)
         panels.append(Panel([regions or dots], x_label=x_label, y_label=y_label))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
@@ -12,6 +12,29 @@ _BLOCK_CELLS = 2**18
 _QUANTILE_CELLS = 100_000_000
 _FEWEST_DRAWS = 4000
 _GOLDEN = (5**0.5 - 1) / 2
+
+
+class Normal(NamedTuple):
+    """Responses around a line. `sigma` broadcasts to its shape."""
+
+    line: Array
+    sigma: Array
+
+    def mean(self) -> Array:
+        return self.line
+
+    def var(self) -> Array:
+        return np.broadcast_to(self.sigma**2, self.line.shape)
+
+    def cdf(self, values: Array) -> Array:
+        return np.asarray(ndtr((values - self.line) / self.sigma))
+
+    def log_density(self, values: Array) -> Array:
+        squares = np.square((values - self.line) / (np.sqrt(2) * self.sigma))
+        return np.asarray(-np.log(np.sqrt(2 * np.pi) * self.sigma) - squares)
+
+    def rvs(self, *, random_state: np.random.Generator) -> Array:
+        return random_state.normal(self.line, self.sigma)
 
 
 class Forecast(NamedTuple):

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from models.evaluation import COMMON_TABLES
+from models.evaluation.review import review
 from models.problem import Fit
+from models.regression.kind import REGRESSION
 from tabular.limits import Limits
 
 
@@ -12,6 +14,15 @@ def fit_model(kind, spec, frame, *, seed=1, chains=4, draws=1000):
     problem = kind.prepare(kind.spec.model_validate({"kind": kind.name, **spec}), frame, Limits())
     generators = np.random.default_rng(seed).spawn(chains)
     return Fit(problem, np.stack([_chain(problem.sampler, each, draws) for each in generators]))
+
+
+def fit_regression(formula, frame, **spec):
+    return fit_model(REGRESSION, {"formula": formula, **spec}, frame, chains=2)
+
+
+def notes_of(fit):
+    """The notes that every kind of model can get, by their codes."""
+    return {note.code: note.message for note in review(fit)}
 
 
 def table(kind, fit, name, **options):

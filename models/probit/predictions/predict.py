@@ -16,6 +16,7 @@ from models.probit.predictions.rows import (
 from models.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
+from tabular.messages import InputError, listed
 from tabular.spec import Spec
 
 
@@ -35,6 +36,12 @@ def predict(
     is_fitted = np.array([item not in problem.constant_items for item in problem.all_items])
     is_shown = np.ones((len(answers), len(is_fitted)), bool)
     is_shown[:, is_fitted] = answers == MISSING
+    has_constants = frame is not None and set(problem.constant_items) <= set(frame.columns)
+    if len(answers) and has_constants and not (answers == MISSING).any():
+        raise InputError(
+            f"Every row answers every item, so nothing is left to predict. Leave out the columns "
+            f"of the items that you want predicted, from among {listed(problem.items)}."
+        )
     cells = int(is_shown.sum()) * len(PredictRow.model_fields)
     fit.limits.check("max_prediction_cells", cells, "Send fewer rows at a time.")
 

@@ -24,6 +24,7 @@ _LARGEST_MEAN = 1e6
 _MOST_LEVERAGE = 8
 _RARE = 1e-3
 _CAREFUL_ANCHOR_POINTS = 2**14
+_LIKELIHOOD_POINTS = 32
 _RARE_POINTS = 2**12
 _NO_POINTS = np.zeros((1, 1, WIDTH), np.float32)
 
@@ -89,6 +90,13 @@ class Integrator:
             total += np.exp(np.minimum(log_probabilities(case) - base, 1))
         return _corrected(total[:, :-1], total[:, -1:])
 
+    def log_probabilities(self, answers: Array, covariates: Array) -> Array:
+        """Of each row's answers: (rows, draws)."""
+        rows = self._ordered(answers, covariates)
+        anchor = _log_mean(_run(self._anchor, rows)[0].astype(float))
+        logs = _run(self._draws, rows)[0].reshape(len(answers), -1, WIDTH)
+        return np.asarray((logs[:, :-1] - logs[:, -1:]).reshape(len(answers), -1) + anchor)
+
     def _ordered(self, answers: Array, covariates: Array, pooled: bool = False) -> _Rows:
         typical = covariates.mean(axis=0) if pooled else covariates
         means = np.broadcast_to(_bounded(typical @ self._coefficients.T), answers.shape)
@@ -104,6 +112,14 @@ class Integrator:
             blocks = self._anchor._replace(points=_RARE_POINTS // WIDTH)
             log_joint, _ = _run(blocks, self._ordered(answers, rows.covariates[at]))
             anchor[at, items] = np.exp(np.minimum(_log_mean(log_joint) - log_given[at], 0))
+
+
+def log_probabilities(layout: Layout, draws: Draws, answers: Array, covariates: Array) -> Array:
+    """(rows, draws): the probability of each row's whole pattern of answers, under every draw."""
+    padded = np.resize(draws, (-(-len(draws) // WIDTH) * WIDTH, draws.shape[1]))
+    effort = Effort(len(padded), _LIKELIHOOD_POINTS, _CAREFUL_ANCHOR_POINTS)
+    integrator = Integrator(layout, padded, draws.mean(axis=0, dtype=float), effort)
+    return integrator.log_probabilities(answers, covariates)[:, : len(draws)]
 
 
 def _run(blocks: _Blocks, rows: _Rows, *, predicts: bool = False) -> tuple[Array, Array]:

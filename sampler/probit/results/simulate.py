@@ -1,6 +1,10 @@
 """Answers drawn from the model."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
+from scipy.special import ndtr
 
 from sampler.diagnostics.series import evenly_spaced
 from sampler.probit.layout import Layout
@@ -10,6 +14,35 @@ from sampler.protocol import Array, Draws
 _RIDGE_PER_ITEM = 1e-7
 _POPULATION = 2**16
 _POPULATION_DRAWS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """The answers' distribution for each draw, item and row of `covariates`."""
+
+    layout: Layout
+    draws: Draws
+    covariates: Array
+
+    @cached_property
+    def _chances(self) -> Array:
+        coefficients = self.layout.coefficients(self.draws)
+        latents = coefficients.reshape(-1, self.layout.terms) @ self.covariates.T
+        chances: Array = ndtr(latents, out=latents)
+        return chances.reshape(*coefficients.shape[:2], -1)
+
+    def mean(self) -> Array:
+        return self._chances
+
+    def var(self) -> Array:
+        return np.asarray(self._chances * (1 - self._chances))
+
+    def cdf(self, values: Array) -> Array:
+        return np.asarray((values >= 0) - (values == 0) * self._chances)
+
+    def rvs(self, *, random_state: np.random.Generator) -> Array:
+        answers = simulate_answers(self.layout, self.draws, self.covariates, random_state)
+        return answers.astype(np.int8)
 
 
 def latent_factor(layout: Layout, draws: Draws) -> Array:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from models.evaluation import COMMON_TABLES
 from models.evaluation.mixing import fit_convergence
 from models.problem import Fit
 from models.variables import Dimension, Variable
@@ -104,7 +103,7 @@ def test_too_many_parameters_are_refused(fit):
         table(KIND, small, "trace", parameter=["b1", "b2"])
 
 
-@pytest.mark.parametrize("name", [each.name for each in COMMON_TABLES])
+@pytest.mark.parametrize("name", ["summary", "diagnostics", "trace", "autocorrelation", "geweke"])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (2, 3, 2), (1, 4, 1), (1, 101, 2)], ids=str)
 def test_the_shortest_runs_have_every_table(name, shape):
     assert table(KIND, fit_of(autoregressive(0, shape)), name)["parameter"].nunique() == shape[2]

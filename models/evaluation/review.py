@@ -1,0 +1,31 @@
+"""The notes that any kind of model gets once it has been fitted."""
+
+from typing import Any
+
+import numpy as np
+
+from models.evaluation.influence import influence_notes
+from models.evaluation.residuals import repeated_id_notes, shape_notes
+from models.problem import Fit
+from tabular.messages import Note
+
+
+def review(fit: Fit[Any]) -> list[Note]:
+    # Under the wrong family, patterns and outliers are only that fault's echoes.
+    misfits = _binary_response(fit) or [*shape_notes(fit), *influence_notes(fit)]
+    return [*misfits, *repeated_id_notes(fit)]
+
+
+def _binary_response(fit: Fit[Any]) -> list[Note]:
+    observed = fit.problem.observed
+    responses = observed.responses
+    least, most = np.nanmin(responses), np.nanmax(responses)
+    is_two_valued = least < most and ((responses == least) | (responses == most)).all()
+    if observed.is_discrete or len(observed) < 3 or not is_two_valued:
+        return []
+    message = (
+        f"{observed.names[0]!r} is always {least:g} or {most:g}, but the model takes it for a "
+        "measurement, so it can predict impossible values and its intervals are unreliable. "
+        "Fit it as the one item of a probit."
+    )
+    return [Note(code="binary_response", message=message)]

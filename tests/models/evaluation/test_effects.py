@@ -1,0 +1,103 @@
+"""Effects against the same averages worked out from every draw and every row."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtr
+
+from models.evaluation.effects import effect_curve
+from models.probit.kind import PROBIT
+from models.regression.kind import REGRESSION
+from tests.support.fits import fit_model, fit_regression, table
+
+
+def draws_of(fit):
+    return pd.DataFrame(fit.pooled, columns=fit.parameters.parameter)
+
+
+def assert_summarises(row, draws, tolerance=0.05):
+    found = row[["mean", "sd", "lower", "upper"]].astype(float)
+    exact = draws.mean(), draws.std(), *np.quantile(draws, [0.025, 0.975])
+    np.testing.assert_allclose(found, exact, atol=tolerance * draws.std())
+
+
+def effects(fit, kind=REGRESSION):
+    return table(kind, fit, "effects", interval="eti").set_index("term")
+
+
+def test_age_and_its_square_have_one_effect_and_a_curve(reference_data):
+    frame = pd.read_csv(reference_data / "faults/age_squared.csv")
+    fit = fit_model(PROBIT, {"covariates": "age + I(age**2)"}, frame, draws=250)
+    found = effects(fit, PROBIT)
+    assert list(found.index) == ["age"] * 3
+    intercept, linear, square = fit.pooled[:, :3, None].astype(float).swapaxes(0, 1)
+
+    def chances(age):
+        return ndtr(intercept + linear * age + square * age**2)
+
+    age = frame.age.to_numpy()
+    slopes = (chances(age + 0.01) - chances(age - 0.01)).mean(axis=1) / 0.02
+    assert_summarises(found.iloc[0], slopes, tolerance=0.2)
+    curve = effect_curve(fit, "age").query("item == 'tea'")
+    np.testing.assert_allclose(curve["mean"], chances(curve.value.to_numpy()).mean(0), atol=1e-3)
+
+
+def test_an_interaction_is_taken_at_the_data_s_own_values(reference_data):
+    frame = pd.read_csv(reference_data / "faults/interaction.csv")
+    fit = fit_regression("sales ~ price * region + ad", frame)
+    found, draws = effects(fit), draws_of(fit)
+    assert list(found.index) == ["price", "region[T.north]", "region[T.west]", "ad"]
+    west = found.loc["region[T.west]"]
+    assert (west.predictor, west.level, west.baseline) == ("region", "west", "east")
+    assert (west.unit, found.unit["price"]) == ("west against east", "per unit of price")
+    exact = draws["region[T.west]"] + draws["price:region[T.west]"] * frame.price.mean()
+    assert_summarises(west, exact, tolerance=0.2)
+    assert_summarises(found.loc["ad"], draws["ad"], tolerance=0.2)
+
+
+@pytest.mark.parametrize(
+    ("term", "slope"),
+    [
+        ("x", lambda x: 1),
+        ("scale(x)", lambda x: 1 / x.std(ddof=1)),
+        ("log(x)", lambda x: np.mean(1 / x)),
+        ("I(1e9 + x)", lambda x: 1),
+    ],
+)
+def test_a_slope_is_per_unit_of_the_column(generator, term, slope):
+    x = generator.lognormal(0, 2, 3000)
+    frame = pd.DataFrame({"x": x, "y": np.log(x) + generator.normal(size=3000)})
+    fit = fit_regression(f"y ~ {term}", frame)
+    exact = fit.pooled[:, 1] * slope(x)
+    assert effects(fit)["mean"]["x"] == pytest.approx(exact.mean(), rel=1e-3)
+    assert effects(fit).sd["x"] == pytest.approx(exact.std(), rel=0.3 if "log" in term else 1e-2)
+
+
+def test_flags_steps_codes_and_dates_each_say_what_is_compared(generator):
+    frame = pd.DataFrame(
+        {
+            "member": generator.integers(2, size=200),
+            "age": generator.integers(18, 81, size=200),
+            "race": generator.integers(1, 4, size=200),
+            "date": pd.date_range("2024-01-01", periods=200),
+            "y": generator.normal(size=200),
+        }
+    )
+    fit = fit_regression("y ~ member + I(age > 40) + C(race, Treatment(2)) + date", frame)
+    found = effects(fit)
+    ages = f"{frame.age.max()} against {frame.age.min()}"
+    units = ["1 against 0", ages, "1 against 2", "3 against 2", "per day of date"]
+    assert found.unit.tolist() == units
+    coefficients = table(REGRESSION, fit, "summary").set_index("term")["mean"][1:-1]
+    np.testing.assert_allclose(found["mean"], coefficients, rtol=1e-5)
+    assert list(found.index[2:4]) == list(coefficients.index[2:4])
+
+
+def test_each_of_many_predictors_gets_its_own_coefficient(generator):
+    frame = pd.DataFrame(generator.normal(size=(400, 61))).add_prefix("x")
+    fit = fit_regression("x60 ~ .", frame)
+    np.testing.assert_allclose(effects(fit)["mean"], fit.pooled[:, 1:-1].mean(axis=0), atol=1e-8)
+
+
+def test_there_are_no_effects_without_predictors():
+    assert effects(fit_regression("y ~ 1", pd.DataFrame({"y": [1.0, 2, 4, 8]}))).empty

@@ -1,0 +1,59 @@
+"""Priors that fight the data, or decide the result."""
+
+import pandas as pd
+import pytest
+
+from models.evaluation.priors import prior_findings
+from tests.support.fits import fit_regression
+
+
+def diagnoses(fit):
+    return prior_findings(fit).set_index("parameter").diagnosis.to_dict()
+
+
+def line(generator, slope, rows=100):
+    """Least squares gives exactly this slope, with a standard error near 1/√rows."""
+    x, errors = generator.normal(size=(2, rows))
+    x -= x.mean()
+    return pd.DataFrame({"x": x, "y": slope * x + errors - x * (x @ errors) / (x @ x)})
+
+
+def test_a_bound_against_the_data_is_a_conflict(reference_data):
+    frame = pd.read_csv(reference_data / "faults/prior_against_data.csv")
+    fit = fit_regression("y ~ x", frame, priors={"x": "half_normal(1)"})
+    assert diagnoses(fit) == {"x": "conflict"}
+    assert prior_findings(fit).data_estimate[0] == pytest.approx(-0.46, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("slope", "priors", "expected"),
+    [
+        (1, {}, {}),
+        (1, {"*": "normal(0, 10)", "sigma": "half_normal(5)"}, {}),
+        (1, {"x": "half_normal(1)"}, {}),
+        (1, {"x": "normal(0, 0.1)"}, {"x": "conflict"}),
+        (1, {"x": "normal(0, 0.001)"}, {"x": "conflict"}),
+        (1, {"x": "uniform(2, 3)"}, {"x": "conflict"}),
+        (1, {"sigma": "uniform(0, 0.5)"}, {"sigma": "conflict"}),
+        (1, {"sigma": "half_normal(0.03)"}, {"sigma": "conflict"}),
+        (1, {"x": "normal(1, 0.03)"}, {"x": "matters"}),
+        (0, {"x": "half_normal(1)"}, {"x": "matters"}),
+        (0.1, {"x": "half_normal(1)"}, {"x": "matters"}),
+    ],
+)
+def test_only_the_parameter_whose_prior_is_at_fault_is_named(generator, slope, priors, expected):
+    assert diagnoses(fit_regression("y ~ x", line(generator, slope), priors=priors)) == expected
+
+
+def test_a_conflict_is_seen_from_a_sample_of_many_rows(generator):
+    frame = line(generator, -0.2, rows=50_000)
+    assert diagnoses(fit_regression("y ~ x", frame, priors={"x": "half_normal(1)"})) == {
+        "x": "conflict"
+    }
+    assert diagnoses(fit_regression("y ~ x", frame, priors={"x": "normal(0, 1)"})) == {}
+
+
+def test_priors_alone_tell_collinear_terms_apart(generator):
+    frame = line(generator, 1).eval("z = x")
+    fit = fit_regression("y ~ x + z", frame, priors={"*": "normal(0, 2)"})
+    assert diagnoses(fit) == {"x": "matters", "z": "matters"}
