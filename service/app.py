@@ -20,10 +20,10 @@ from service.middleware.proxy import PrefixMiddleware
 from service.pages.forms import RefusalPageMiddleware
 from service.pools import CallerMiddleware
 from service.routes import datasets, health, jobs
-from service.routes.addresses import ADDRESSES
 from service.routes.draws import draws_routes
 from service.routes.predictions import prediction_routes
 from service.routes.report import report_routes
+from service.routes.results import ADDRESSES
 from service.routes.tables import table_routes
 
 _NOT_WORTH_COMPRESSING = (

@@ -7,10 +7,11 @@ first chunk.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import orjson
 import pandas as pd
 
 from service.formats.csv import write_csv
-from service.formats.json import write_json
+from service.formats.frames import python_rows
 from service.formats.netcdf import write_netcdf
 from service.formats.parquet import write_parquet
 from service.formats.xlsx import check_sheet_size, write_workbook, write_xlsx
@@ -18,6 +19,17 @@ from service.formats.xlsx import check_sheet_size, write_workbook, write_xlsx
 __all__ = ["FORMATS", "NETCDF_MEDIA_TYPE", "Format", "write_netcdf", "write_workbook"]
 
 NETCDF_MEDIA_TYPE = "application/x-netcdf"
+
+
+def _write_json(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """One array of flat objects."""
+    opening = b"["
+    for names, rows in python_rows(frames):
+        if rows:
+            objects = [dict(zip(names, row, strict=True)) for row in rows]
+            yield opening + orjson.dumps(objects, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+            opening = b","
+    yield b"[]" if opening == b"[" else b"]"
 
 
 def _any_size(rows: int, columns: int) -> None:
@@ -33,7 +45,7 @@ class Format:
 
 
 FORMATS: dict[str, Format] = {
-    "json": Format("application/json", "json", write_json),
+    "json": Format("application/json", "json", _write_json),
     "csv": Format("text/csv", "csv", write_csv),
     "xlsx": Format(
         "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",

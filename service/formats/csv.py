@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from service.formats.cells import slices
+from service.formats.frames import slices
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sampler.protocol import Draws
-from service.formats.spool import spooled
+from service.formats.frames import spooled
 
 
 def write_netcdf(

@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from service.formats.cells import python_rows
-from service.formats.spool import spooled
+from service.formats.frames import python_rows, spooled
 from tabular.messages import LimitError
 
 _MOST_ROWS = 2**20 - 1  # below the header

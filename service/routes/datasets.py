@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from service.backend import Owner, TheBackend
 from service.intake import store_upload
-from service.routes.examples import UPLOAD_BODY
+from service.openapi import UPLOAD_BODY
 from service.routes.query import Page, StrictRoute, one_page
 from service.schemas import DatasetAnswer
 from service.upload import received

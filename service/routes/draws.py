@@ -13,8 +13,7 @@ from sampler.protocol import Draws
 from service.backend import TheBackend
 from service.delivery import choose_format, deliver, deliver_table
 from service.formats import FORMATS, NETCDF_MEDIA_TYPE, write_netcdf
-from service.routes.addresses import Address
-from service.routes.variants import documentation
+from service.routes.results import Address, documentation
 from store.checkpoints import DrawsShape
 from store.job import Job
 

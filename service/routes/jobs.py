@@ -4,9 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Header, Query, Request, Response
 
-from service import submission
+from service import openapi, submission
 from service.backend import Backend, Owner, TheBackend
-from service.routes import examples
 from service.routes.query import Page, StrictJsonRoute, one_page
 from service.schemas import ExtensionRequest, JobAnswer, JobRequest, Label
 from store import jobs
@@ -52,7 +51,7 @@ async def _answer(backend: Backend, job: Job, wait: float, response: Response) -
 
 @router.post("", **_ANSWERS)
 async def submit_job(
-    body: Annotated[JobRequest, Body(openapi_examples=examples.JOBS)],
+    body: Annotated[JobRequest, Body(openapi_examples=openapi.JOBS)],
     response: Response,
     backend: TheBackend,
     owner: Owner,
@@ -95,7 +94,7 @@ async def extend_job(
     parent: OwnJob,
     response: Response,
     backend: TheBackend,
-    body: Annotated[ExtensionRequest | None, Body(openapi_examples=examples.EXTENSIONS)] = None,
+    body: Annotated[ExtensionRequest | None, Body(openapi_examples=openapi.EXTENSIONS)] = None,
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:

@@ -16,9 +16,8 @@ from service.delivery import FormatChoice, choose_format, deliver_table
 from service.errors import narrowed
 from service.intake import read_rows
 from service.results import find_prediction
-from service.routes.addresses import Address
 from service.routes.query import refuse_unknown
-from service.routes.variants import by_name, documentation, given_options, merged
+from service.routes.results import Address, by_name, documentation, given_options, merged
 from service.schemas import Label, Rows
 from store.job import Job
 from tabular.messages import InputError

@@ -9,8 +9,7 @@ from report.charts import ImageFormat
 from report.page import POLICY
 from service.backend import TheBackend
 from service.delivery import deliver
-from service.routes.addresses import Address
-from service.routes.variants import file_content
+from service.routes.results import Address, file_content
 from store.job import Job
 
 _HEADERS = {"Content-Security-Policy": POLICY}

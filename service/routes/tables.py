@@ -12,9 +12,15 @@ from service.delivery import FormatChoice, choose_format, deliver, deliver_table
 from service.formats import FORMATS, write_workbook
 from service.pools import PoolName
 from service.results import find_table, is_stored, job_notes, job_tables
-from service.routes.addresses import Address
 from service.routes.query import refuse_unknown
-from service.routes.variants import by_name, documentation, file_content, given_options, merged
+from service.routes.results import (
+    Address,
+    by_name,
+    documentation,
+    file_content,
+    given_options,
+    merged,
+)
 from store.job import Job
 from tabular.messages import Note
 

@@ -1,9 +1,11 @@
-"""A frame's cells as the writers take them: Python values, or Arrow columns.
+"""What the writers share: a frame's cells as Python values or Arrow columns, and a scratch file.
 
 A float32 is kept or widened exactly, never shortened to its digits, so that all formats agree.
 """
 
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from sampler.cancellation import stop_if_cancelled
+
+_CHUNK_BYTES = 2**20
 
 
 def slices(frames: Iterable[pd.DataFrame], cells: int) -> Iterator[pd.DataFrame]:
@@ -55,3 +59,16 @@ def _arrow_column(column: pd.Series) -> pa.Array:
         array = array.cast(array.type.value_type)
     is_text = pa.types.is_null(array.type) or pa.types.is_large_string(array.type)
     return array.cast(pa.string()) if is_text else array
+
+
+def spooled(write: Callable[[Path], None]) -> Iterator[bytes]:
+    """The file that `write` makes at the path it is given, in a folder that is then removed.
+
+    For formats that go back to finish a file, and so cannot be sent as they are made.
+    """
+    with tempfile.TemporaryDirectory(prefix="bayesd-") as folder:
+        path = Path(folder, "export")
+        write(path)
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk

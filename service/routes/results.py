@@ -1,16 +1,46 @@
-"""One route serves every kind's table of the same name, so their schemas are merged."""
+"""What the routes of a job's results share: their two addresses, and their schemas.
+
+One route serves every kind's table of the same name, so those kinds' schemas are merged.
+"""
 
 import functools
 import operator
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from fastapi import Request
+from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, create_model
 
+from service.backend import Owner, TheBackend
 from service.errors import Model, narrowed
 from service.formats import FORMATS
-from service.results import Definition
+from service.results import Definition, with_results
+from service.routes.query import StrictJsonRoute
+from store import jobs
+from store.job import Job
+
+
+def _by_id(job_id: str, backend: TheBackend, owner: Owner) -> Job:
+    return with_results(jobs.get(backend.database, owner, job_id))
+
+
+def _by_name(name: str, backend: TheBackend, owner: Owner) -> Job:
+    return jobs.latest(backend.database, owner, name)
+
+
+class Address(NamedTuple):
+    prefix: str
+    tag: str
+    job: Any  # a dependency that gives the finished job
+
+    def router(self) -> APIRouter:
+        return APIRouter(prefix=self.prefix, tags=[self.tag], route_class=StrictJsonRoute)
+
+
+ADDRESSES = (
+    Address("/v1/jobs/{job_id}", "results", Depends(_by_id)),
+    Address("/v1/latest/{name:path}", "latest", Depends(_by_name)),
+)
 
 
 def by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
