@@ -7,7 +7,7 @@ the code that prepared the model.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -39,6 +39,10 @@ class Dimension:
     @property
     def coordinates(self) -> list[str]:
         return [", ".join(names) for names in zip(*self.parts.values(), strict=True)]
+
+    def take(self, positions: Collection[int]) -> "Dimension":
+        parts = {name: [names[at] for at in positions] for name, names in self.parts.items()}
+        return Dimension(self.name, parts)
 
     def __len__(self) -> int:
         return len(next(iter(self.parts.values())))

@@ -12,7 +12,7 @@ from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddle
 from service import VERSION, openapi, pages
 from service.backend import Backend
 from service.errors import leave_errors_to_middleware
-from service.formats import FORMATS, NETCDF_MEDIA_TYPE
+from service.formats import FORMATS, netcdf
 from service.middleware.access import DOCS_ASSETS, AccessMiddleware
 from service.middleware.body import BodyLimitMiddleware
 from service.middleware.outcome import OutcomeMiddleware
@@ -30,7 +30,7 @@ _NOT_WORTH_COMPRESSING = (
     *DEFAULT_EXCLUDED_CONTENT_TYPES,
     FORMATS["xlsx"].media_type,
     FORMATS["parquet"].media_type,
-    NETCDF_MEDIA_TYPE,
+    netcdf.MEDIA_TYPE,
 )
 
 

@@ -12,7 +12,7 @@ from models.problem import Fit, Problem
 from models.registry import KINDS, tables_of
 from models.stored_tables import VARIABLES, from_records
 from models.table import Options, Prediction, Table
-from models.variables import Variable, from_json, labels
+from models.variables import Variable, from_json
 from runtime.cache import Cache
 from runtime.problems import Problems
 from runtime.settings import Settings
@@ -158,11 +158,8 @@ class Results:
         }
         return {"about": _about(job), **tables, "notes": job_notes(job)}
 
-    def labels(self, job: Job) -> list[str]:
-        return labels(self.variables(job))
-
-    def blocks(self, job: Job, positions: list[int], thin: int) -> Iterator[tuple[int, int, Draws]]:
-        """Every `thin`-th draw of these parameters, in blocks, numbered afresh from 0."""
+    def blocks(self, job: Job, thin: int) -> Iterator[tuple[int, int, Draws]]:
+        """Every `thin`-th draw, in blocks: the chain, a position among those kept, and draws."""
         for chain, first, block in checkpoints.blocks(self._database, job):
             stop_if_cancelled()
-            yield chain, -(-first // thin), block[-first % thin :: thin, positions]
+            yield chain, -(-first // thin), block[-first % thin :: thin]

@@ -12,13 +12,10 @@ import pandas as pd
 
 from service.formats.csv import write_csv
 from service.formats.frames import python_rows
-from service.formats.netcdf import write_netcdf
 from service.formats.parquet import write_parquet
 from service.formats.xlsx import check_sheet_size, write_workbook, write_xlsx
 
-__all__ = ["FORMATS", "NETCDF_MEDIA_TYPE", "Format", "write_netcdf", "write_workbook"]
-
-NETCDF_MEDIA_TYPE = "application/x-netcdf"
+__all__ = ["FORMATS", "Format", "write_workbook"]
 
 
 def _write_json(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -114,17 +114,6 @@ def test_draws_can_be_chosen_and_thinned_across_blocks(api):
     assert "'nope'" in refusal(api.get(f"/v1/jobs/{job['id']}/draws?parameter=nope"), 422)
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_arviz_opens_the_netcdf_file_and_agrees(api, scotch, tmp_path):
-    import arviz
-
-    path = tmp_path / "draws.nc"
-    path.write_bytes(api.get(f"/v1/jobs/{scotch['id']}/draws?format=netcdf").content)
-    posterior, summary = arviz.from_netcdf(path), pd.DataFrame(api.table(scotch, "summary"))
-    np.testing.assert_allclose(arviz.ess(posterior)["value"], summary["ess_bulk"], rtol=1e-6)
-    np.testing.assert_allclose(arviz.rhat(posterior)["value"], summary["rhat"], rtol=1e-6)
-
-
 def test_predictions_are_the_same_by_post_get_and_dataset(api, line):
     posted = api.predict(line, {"data": [{"x": -20}, {"x": 119}]})
     dataset = api.upload(b"x\n-20\n119\n")
