@@ -128,7 +128,7 @@ def _worst_ess(draws: Draws) -> float:
 
 
 def _against_nutpie(case: str, problem: RegressionProblem, draws: int, at_least: float) -> Figure:
-    """The same number of draws on each side. Our time includes fitting the guides."""
+    """The same number of draws on each side. Our time includes fitting the approximations."""
     peer = _run_peer(case, problem, draws)
     started = time.process_time()
     ours = _sample(problem, draws)

@@ -1,6 +1,6 @@
 """What a model's sampler offers to the loop that runs its chains."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,19 @@ ChainState: TypeAlias = dict[str, Array]
 
 class SamplingError(Exception):
     """The chains cannot go on. The message is for the user."""
+
+
+class Acceptance(NamedTuple):
+    """How a chain's main proposals have fared since warm-up. Each field holds one number."""
+
+    proposals: Array
+    accepted: Array  # the sum of their acceptance probabilities
+    non_finite: Array  # trajectories that overflowed, and so were rejected
+
+    @classmethod
+    def of(cls, state: ChainState) -> Self:
+        """The state's own counts, for an engine to add to."""
+        return cls(*(state.setdefault(name, np.zeros(1)) for name in cls._fields))
 
 
 class Sampler(Protocol):

@@ -14,45 +14,45 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, models, register_model
 
 
-class _Borrowed(types.Type):
+class _Reference(types.Type):
     def __init__(self, owner: Any) -> None:
         self.owner = owner
-        super().__init__(f"borrowed({owner})")
+        super().__init__(f"reference({owner})")
 
     def field(self, name: str) -> Any:
         found = self.owner[self.owner.fields.index(name)]
-        return _Borrowed(found) if isinstance(found, types.BaseNamedTuple) else found
+        return _Reference(found) if isinstance(found, types.BaseNamedTuple) else found
 
 
-@register_model(_Borrowed)
+@register_model(_Reference)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, borrowed: _Borrowed) -> None:
-        pointer = manager.lookup(borrowed.owner).get_value_type().as_pointer()
-        super().__init__(manager, borrowed, pointer)
+    def __init__(self, manager: Any, reference: _Reference) -> None:
+        pointer = manager.lookup(reference.owner).get_value_type().as_pointer()
+        super().__init__(manager, reference, pointer)
 
 
 @infer_getattr
 class _Fields(AttributeTemplate):
-    key = _Borrowed
+    key = _Reference
 
-    def generic_resolve(self, borrowed: _Borrowed, name: str) -> Any:
-        return borrowed.field(name)
+    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+        return reference.field(name)
 
 
-@lower_getattr_generic(_Borrowed)
-def _read_field(context: Any, builder: Any, borrowed: _Borrowed, pointer: Any, name: str) -> Any:
-    address = cgutils.gep_inbounds(builder, pointer, 0, borrowed.owner.fields.index(name))
-    field = borrowed.field(name)
-    if isinstance(field, _Borrowed):
+@lower_getattr_generic(_Reference)
+def _read_field(context: Any, builder: Any, reference: _Reference, pointer: Any, name: str) -> Any:
+    address = cgutils.gep_inbounds(builder, pointer, 0, reference.owner.fields.index(name))
+    field = reference.field(name)
+    if isinstance(field, _Reference):
         return address
     return imputils.impl_ret_borrowed(context, builder, field, builder.load(address))
 
 
 @intrinsic
-def borrow(typing_context: Any, owner: Any) -> Any:
+def by_reference(typing_context: Any, owner: Any) -> Any:
     """Stands in for a kernel's argument, or a part of one, until that kernel returns."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once_value(builder, arguments[0])
 
-    return _Borrowed(owner)(owner), generate
+    return _Reference(owner)(owner), generate

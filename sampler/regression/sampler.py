@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from sampler.protocol import Array, ChainState, Draws, SamplingError
-from sampler.regression.guide import Guide, fit_guide
+from sampler.protocol import Acceptance, Array, ChainState, Draws, SamplingError
+from sampler.regression.approximation import Approximation, approximate
 from sampler.regression.prior import Prior
 from sampler.regression.program import link
 from sampler.regression.reduction import Likelihood, collapse
-from sampler.regression.rival import fit_rival
-from sampler.regression.sweep import Plan, run_sweeps
+from sampler.regression.sweep import Model, run_sweeps
 from sampler.regression.target import Chain, Target
 
 _MOST_ROUNDS = 24
@@ -32,30 +31,29 @@ class RegressionSampler:
         self._posterior = triangle, rows, priors
 
     @cached_property
-    def _compiled(self) -> tuple[Plan, Array]:
-        """The plan and the programs' registers. Only a worker needs them, and they take a while."""
+    def _compiled(self) -> tuple[Model, Array]:
+        """The model and the programs' registers. They take a while, and only a worker asks."""
         triangle, rows, priors = self._posterior
         likelihood, conjugate = collapse(triangle, rows, priors[:-1])
         free = conjugate.order[len(conjugate.order) - len(likelihood.columns) :]
         walked = [*(priors[index] for index in free), _resolvable(priors[-1], triangle)]
         code, spans, registers = link([prior.program for prior in walked])
         bounds = np.array([(prior.lower, prior.upper) for prior in walked], dtype=np.float64)
-        from_data = fit_guide(likelihood, walked, from_priors=False)
-        rival = fit_rival(likelihood, walked, from_data) if len(free) else from_data
-        plan = Plan(
+        primary, secondary = approximate(likelihood, walked)
+        model = Model(
             Target(likelihood, code, spans, bounds),
             conjugate,
-            from_data,
-            rival,
+            primary,
+            secondary,
             _partners(likelihood),
-            _rounds(from_data, walked[:-1]),
+            _rounds(primary, walked[:-1]),
         )
-        return plan, registers
+        return model, registers
 
     def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
-        plan, _ = self._compiled
+        model, _ = self._compiled
         state: ChainState = {
-            "point": np.zeros(len(plan.partners) + 1),
+            "point": np.zeros(len(model.partners) + 1),
             "density": np.array([-np.inf]),
             "counters": np.array([0, 0, warmup // 2], dtype=np.int64),
         }
@@ -63,15 +61,15 @@ class RegressionSampler:
         return state
 
     def advance(self, state: ChainState, generator: np.random.Generator, sweeps: int) -> Draws:
-        plan, registers = self._compiled
-        point, response = state["point"], plan.target.likelihood.response
+        model, registers = self._compiled
+        point, response = state["point"], model.target.likelihood.response
         scratch = (np.zeros_like(like) for like in (point, point, response, response))
         proposal, direction, residuals, weights = scratch
         chain = Chain(
             point, state["density"], proposal, direction, residuals, weights, registers.copy()
         )
         draws = np.empty((sweeps, self.parameter_count))
-        if not run_sweeps(plan, chain, state["counters"], draws, generator):
+        if not run_sweeps(model, chain, state["counters"], Acceptance.of(state), draws, generator):
             raise SamplingError(
                 "No starting point has a finite density under the priors. Widen them."
             )
@@ -94,9 +92,9 @@ def _partners(likelihood: Likelihood) -> Array:
     return np.array([row.argmax() for row in likeness], dtype=np.intp)
 
 
-def _rounds(guide: Guide, priors: Sequence[Prior]) -> int:
+def _rounds(approximation: Approximation, priors: Sequence[Prior]) -> int:
     """More where moving one coefficient at a time gets nowhere, or only jumps change modes."""
-    gaussian = guide.gaussian
+    gaussian = approximation.gaussian
     inflation = (gaussian.basis**2).sum(axis=0) * (gaussian.inverse**2).sum(axis=1)
     for_ridges = int(min(np.ceil(inflation.max(initial=0) / 3), len(inflation)))
     for_modes = _ROUNDS_PER_SPLIT_PRIOR * sum(bool(prior.separate_modes) for prior in priors)

@@ -6,18 +6,28 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sampler.compiled.references import borrow
-from sampler.regression.coordinates import QUICK, THOROUGH, sweep_coordinates
-from sampler.regression.jumps import jump_alone, jump_together
-from sampler.regression.slices import slice_across, slice_sigma
+from sampler.compiled.references import by_reference
+from sampler.regression.global_moves import (
+    EITHER,
+    GAUSSIAN,
+    jump_alone,
+    jump_together,
+    move_jointly,
+)
+from sampler.regression.local_moves import (
+    QUICK,
+    THOROUGH,
+    slice_across,
+    slice_sigma,
+    sweep_coordinates,
+)
 from sampler.regression.target import Chain, copy, proposal_density
-from sampler.regression.transfer import EITHER, GAUSSIAN, transfer
 from tests.models.regression.helpers import prepare
 
 pytestmark = pytest.mark.slow
 
 MOVES = [
-    "transfer",
+    "move_jointly",
     "jump_alone",
     "jump_together",
     "across",
@@ -49,29 +59,36 @@ def exact_points():
 
 
 @numba.njit
-def apply_move(whole_plan, whole_chain, move, points, generator):
-    plan, chain = borrow(whole_plan), borrow(whole_chain)
-    target, guides = plan.target, (plan.from_data, plan.rival)
+def apply_move(whole_model, whole_chain, move, points, generator):
+    model, chain = by_reference(whole_model), by_reference(whole_chain)
+    target, approximations = model.target, (model.primary, model.secondary)
     for point in points:
         copy(point, chain.point)
         copy(point, chain.proposal)
         chain.density[0] = proposal_density(target, chain)
         for _ in range(50):
-            guide, other = guides[generator.integers(0, 2)], guides[generator.integers(0, 2)]
+            approximation, other = (
+                approximations[generator.integers(0, 2)],
+                approximations[generator.integers(0, 2)],
+            )
             if move == 0:
-                transfer(target, guide, other, chain, generator.random(), GAUSSIAN, generator)
+                move_jointly(
+                    target, approximation, other, chain, generator.random(), GAUSSIAN, generator
+                )
             elif move == 1:
-                jump_alone(target, guide, plan.partners, chain, generator)
+                jump_alone(target, approximation, model.partners, chain, generator)
             elif move == 2:
-                jump_together(target, guide, chain, generator)
+                jump_together(target, approximation, chain, generator)
             elif move == 3:
-                slice_across(target, guide, chain, generator)
+                slice_across(target, approximation, chain, generator)
             elif move == 4:
                 slice_sigma(target, chain, generator)
             elif move == 5:
-                transfer(target, guide, other, chain, 1.0, EITHER, generator)
+                move_jointly(target, approximation, other, chain, 1.0, EITHER, generator)
             else:
-                sweep_coordinates(target, guide, chain, QUICK if move == 6 else THOROUGH, generator)
+                sweep_coordinates(
+                    target, approximation, chain, QUICK if move == 6 else THOROUGH, generator
+                )
         copy(chain.point, point)
 
 
@@ -79,10 +96,10 @@ def worst_drift(move, before, response):
     """The largest z-score among the changes in first and second moments."""
     frame = pd.DataFrame(MATRIX).add_prefix("x").assign(y=response)
     sampler = prepare("y ~ 0 + .", frame, {key: text for key, (text, _) in PRIORS.items()}).sampler
-    (plan, registers), after = sampler._compiled, before.copy()
-    rows = len(plan.target.likelihood.response)
+    (model, registers), after = sampler._compiled, before.copy()
+    rows = len(model.target.likelihood.response)
     chain = Chain(*(np.zeros(size) for size in (4, 1, 4, 4, rows, rows)), registers.copy())
-    apply_move(plan, chain, MOVES.index(move), after, np.random.default_rng(1))
+    apply_move(model, chain, MOVES.index(move), after, np.random.default_rng(1))
     assert (after != before).any(axis=1).mean() > 0.9
     old, new = (np.insert(points, 0, 1, axis=1) for points in (before, after))
     changes = np.einsum("ni,nj->nij", new, new) - np.einsum("ni,nj->nij", old, old)
