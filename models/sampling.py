@@ -14,6 +14,7 @@ from tabular.messages import Note
 from tabular.spec import Spec
 
 _MOST_SWEEPS = 10**9
+_NON_FINITE_SHARE = 0.01
 
 
 class Sampling(Spec):
@@ -107,6 +108,14 @@ def run_notes(run: Run, sampling: Sampling) -> list[Note]:
     if run.thin > sampling.thin:
         message = f"One sweep in {run.thin:,} was kept, to bound the size of the stored draws."
         notes.append(Note(code="thinned", message=message))
+    proposals, _, non_finite = (int(counts.sum()) for counts in run.acceptance)
+    if non_finite > _NON_FINITE_SHARE * proposals:
+        message = (
+            f"{non_finite:,} of {proposals:,} trajectories overflowed and were rejected, so the "
+            "chains may have missed a part of the posterior. Look for extreme values in the "
+            "data, or use narrower priors."
+        )
+        notes.append(Note(code="non_finite_trajectories", message=message))
     return notes
 
 

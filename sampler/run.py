@@ -10,7 +10,7 @@ import numpy as np
 
 from sampler.diagnostics.convergence import Convergence, convergence
 from sampler.plan import LONGEST_STEP, Plan, next_goal, shortfall
-from sampler.protocol import ChainState, Draws, Sampler, SamplingError
+from sampler.protocol import Acceptance, ChainState, Draws, Sampler, SamplingError
 
 # Enough for a split R-hat, so that a run that is cut short can still be read.
 _FEWEST_DRAWS = 8
@@ -124,6 +124,12 @@ class Run:
     def draws(self) -> Draws:
         """(chains, draws, parameters), kept so far."""
         return self._buffer[:, : self._sampled // self.thin]
+
+    @property
+    def acceptance(self) -> Acceptance:
+        """With one number for each chain."""
+        counts = (Acceptance.of(chain.state) for chain in self._chains)
+        return Acceptance(*map(np.concatenate, zip(*counts, strict=True)))
 
     @property
     def fraction(self) -> float:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from models.sampling import Sampling, run_notes
 from sampler.plan import Plan
-from sampler.protocol import SamplingError
+from sampler.protocol import Acceptance, SamplingError
 from sampler.run import Run
 
 PLAN = Plan(chains=4, seed=1, warmup=10, thin=1, draws=None, target_ess=400, room=10**6)
@@ -54,6 +55,27 @@ def finished(run, sweeps=10**6, threads=1):
         run.advance(sweeps, threads)
         run.check_if_due(threads)
     return run
+
+
+class Overflowing(Autoregression):
+    """Every tenth trajectory overflows, and the others are accepted."""
+
+    def advance(self, state, generator, sweeps):
+        for counts, share in zip(Acceptance.of(state), (1, 0.9, 0.1), strict=True):
+            counts += share * sweeps
+        return super().advance(state, generator, sweeps)
+
+
+@pytest.mark.parametrize(
+    ("sampler", "codes"), [(Overflowing(), ["non_finite_trajectories"]), (Autoregression(), [])]
+)
+def test_overflowing_trajectories_are_counted_across_a_restart_and_noted(sampler, codes):
+    run = Run.start(sampler, PLAN)
+    run.advance(500)
+    run = finished(reloaded(run, sampler, PLAN))
+    sweeps = (run.warmup + run.draws.shape[1]) * len(codes)
+    np.testing.assert_allclose(run.acceptance, np.outer([1, 0.9, 0.1], [sweeps] * 4))
+    assert [note.code for note in run_notes(run, Sampling())] == codes
 
 
 def reloaded(run, sampler, plan):
