@@ -7,11 +7,12 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -70,6 +71,33 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             return None
 
 
+class _StepLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that runs only inside a kernel, which optimises it and makes its machine code.
+
+    Numba would do both for each function with all that it calls, again at every depth of a call.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("optsize")
+        super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _StepCompiler(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
+        return super().define_pipelines()
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     return cast(
         Function, numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
@@ -105,3 +133,17 @@ def subroutine(function: Function) -> Function:
 def vector_subroutine(function: Function) -> Function:
     """Like `subroutine`, but free to reorder sums."""
     return _compiled(function, **_SUBROUTINE, fastmath=_VECTOR_MATH)
+
+
+def compact(function: Function) -> Function:
+    """A subroutine that compiles several times sooner: its loops are not unrolled or vectorised.
+
+    It suits code that is written on lanes, and long chains of calls.
+    """
+    step: Any = _compiled(
+        function, **_SUBROUTINE, fastmath={"contract"}, pipeline_class=_StepCompiler
+    )
+    # Or Numba would compile it anew for each constant that it is called with.
+    template, unliteral = step.get_call_template, cast(Any, numba.types).unliteral
+    step.get_call_template = lambda kinds, named: template([*map(unliteral, kinds)], named)
+    return cast(Function, step)

@@ -3,6 +3,7 @@
 LLVM splits each operation over the machine's vector registers. The pieces are independent, which
 hides the latency of a long polynomial, and the order of every sum is fixed whatever the arrays'
 alignment. Arithmetic, `<`, `>`, `abs` and `math.sqrt` work, and a scalar operand fills all lanes.
+The same operators and `where` serve the float64 lanes of `doubles`.
 """
 
 import math
@@ -26,16 +27,19 @@ _CACHE_LINE = 64
 _HALF = WIDTH // 2
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+typed_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, element: ir.Type) -> None:
-        self.vector = ir.VectorType(element, WIDTH)
-        super().__init__(f"Lanes({element})")
+    """Numbers of the type `scalar`, or the outcome of comparing such numbers."""
+
+    def __init__(self, element: ir.Type, scalar: Any) -> None:
+        self.vector, self.scalar = ir.VectorType(element, WIDTH), scalar
+        super().__init__(f"Lanes({element}, {scalar})")
 
 
-_NUMBERS, _MASK = _LanesType(_FLOAT), _LanesType(ir.IntType(1))
+_NUMBERS, DOUBLES = _LanesType(_FLOAT, types.float32), _LanesType(ir.DoubleType(), types.float64)
+_MASKS = {kind: _LanesType(ir.IntType(1), kind.scalar) for kind in (_NUMBERS, DOUBLES)}
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
@@ -49,21 +53,22 @@ def aligned(array: Array) -> Array:
     return copy
 
 
-def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
+def shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
 def _convert(context: Any, builder: Any, value: Any, kind: Any, result: Any) -> Any:
-    """A scalar as float32, repeated in every lane unless the result is a scalar too."""
+    """A scalar in the result's precision, repeated in every lane unless the result is a scalar."""
     if isinstance(kind, _LanesType | types.Boolean):
         return value
-    value = context.cast(builder, value, kind, types.float32)
     if not isinstance(result, _LanesType):
-        return value
-    return _pick(builder, builder.insert_element(_VECTOR(None), value, _INT(0)), [0] * WIDTH)
+        return context.cast(builder, value, kind, types.float32)
+    value = context.cast(builder, value, kind, result.scalar)
+    empty = ir.VectorType(value.type, WIDTH)(None)
+    return shuffle(builder, builder.insert_element(empty, value, _INT(0)), [0] * WIDTH)
 
 
-def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+def lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
         result = signature.return_type
@@ -73,18 +78,23 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _unary(function: Any, emit: Callable[..., Any]) -> None:
-    type_callable(function)(lambda _: lambda x: _NUMBERS if x == _NUMBERS else None)
-    lower_builtin(function, _LanesType)(_lowering(emit))
+    type_callable(function)(lambda _: lambda x: x if x in _MASKS else None)
+    lower_builtin(function, _LanesType)(lowering(emit))
 
 
-def _binary(function: Any, emit: Callable[..., Any], result: _LanesType = _NUMBERS) -> None:
-    type_callable(function)(lambda _: lambda x, y: result if _NUMBERS in (x, y) else None)
+def _binary(function: Any, emit: Callable[..., Any], *, compares: bool = False) -> None:
+    def result(x: Any, y: Any) -> Any:
+        numbers = next((kind for kind in (x, y) if kind in _MASKS), None)
+        return _MASKS[numbers] if compares and numbers else numbers
+
+    type_callable(function)(lambda _: result)
     for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
-        lower_builtin(function, *kinds)(_lowering(emit))
+        lower_builtin(function, *kinds)(lowering(emit))
 
 
 def _call(builder: Any, name: str, x: Any) -> Any:
-    name = f"llvm.{name}.v{WIDTH}f32" if x.type == _VECTOR else f"llvm.{name}.f32"
+    suffix = {_VECTOR: f"v{WIDTH}f32", DOUBLES.vector: f"v{WIDTH}f64", _FLOAT: "f32"}[x.type]
+    name = f"llvm.{name}.{suffix}"
     kind = ir.FunctionType(x.type, [x.type])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
 
@@ -97,12 +107,14 @@ _binary(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=_FUSED))
 _binary(operator.sub, lambda builder, x, y: builder.fsub(x, y, flags=_FUSED))
 _binary(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=_FUSED))
 _binary(operator.truediv, lambda builder, x, y: builder.fdiv(x, y))
-_binary(operator.lt, lambda builder, x, y: builder.fcmp_ordered("<", x, y), _MASK)
-_binary(operator.gt, lambda builder, x, y: builder.fcmp_ordered(">", x, y), _MASK)
+_binary(operator.lt, lambda builder, x, y: builder.fcmp_ordered("<", x, y), compares=True)
+_binary(operator.gt, lambda builder, x, y: builder.fcmp_ordered(">", x, y), compares=True)
 
 
 def _like(kind: Any) -> Any:
-    return _NUMBERS if isinstance(kind, _LanesType) else types.float32
+    if not isinstance(kind, _LanesType):
+        return types.float32
+    return DOUBLES if kind.scalar == types.float64 else _NUMBERS
 
 
 def _bits(builder: Any, x: Any) -> Any:
@@ -121,19 +133,19 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, width: int
     )
 
 
-@_intrinsic
+@typed_intrinsic
 def filled(_: Any, x: Any) -> Any:
     """A scalar in every lane."""
-    return _NUMBERS(x), _lowering(lambda _, x: x)
+    return _NUMBERS(x), lowering(lambda _, x: x)
 
 
-@_intrinsic
+@typed_intrinsic
 def where(_: Any, condition: Any, x: Any, y: Any) -> Any:
     """`x if condition else y` without a branch, for lanes or scalars."""
-    return _like(condition)(condition, x, y), _lowering(ir.IRBuilder.select)
+    return _like(condition)(condition, x, y), lowering(ir.IRBuilder.select)
 
 
-@_intrinsic
+@typed_intrinsic
 def any_lane(_: Any, condition: Any) -> Any:
     def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(WIDTH)))
@@ -141,13 +153,13 @@ def any_lane(_: Any, condition: Any) -> Any:
     return types.boolean(condition), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def rounded(_: Any, x: Any) -> Any:
     """The nearest whole number, for lanes or scalars."""
-    return _like(x)(x), _lowering(lambda builder, x: _call(builder, "rint", x))
+    return _like(x)(x), lowering(lambda builder, x: _call(builder, "rint", x))
 
 
-@_intrinsic
+@typed_intrinsic
 def power_of_two(_: Any, exponent: Any) -> Any:
     """2 to a whole power from −126 to 127, and 0 for −127, for lanes or scalars."""
 
@@ -156,10 +168,10 @@ def power_of_two(_: Any, exponent: Any) -> Any:
         bits = _bits(builder, builder.fadd(exponent, exponent.type(2.0**23 + 127)))
         return builder.bitcast(builder.shl(bits, bits.type(23)), exponent.type)
 
-    return _like(exponent)(exponent), _lowering(emit)
+    return _like(exponent)(exponent), lowering(emit)
 
 
-@_intrinsic
+@typed_intrinsic
 def split(_: Any, x: Any) -> Any:
     """(m, e) with x = m·2ᵉ and √½ ≤ m < √2, for positive normal lanes or scalars."""
 
@@ -175,7 +187,7 @@ def split(_: Any, x: Any) -> Any:
     return types.UniTuple(_like(x), 2)(x), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index]`, from float32 or signed integers. The last axis is WIDTH long."""
 
@@ -186,7 +198,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _NUMBERS(array, index), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def store(_: Any, array: Any, index: Any, x: Any) -> Any:
     """`array[index] = x`, in a float32 array whose last axis is WIDTH long."""
 
@@ -196,21 +208,21 @@ def store(_: Any, array: Any, index: Any, x: Any) -> Any:
     return types.void(array, index, x), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def store_halves(_: Any, array: Any, index: Any, x: Any) -> Any:
     """Round x to its upper 16 bits, and pack it into `array[index]`: WIDTH / 2 of int32."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         bits = _bits(builder, values[2])
         bits = builder.lshr(builder.add(bits, bits.type(1 << 15)), bits.type(16))
-        upper, lower = (_pick(builder, bits, range(at, at + _HALF)) for at in (0, _HALF))
+        upper, lower = (shuffle(builder, bits, range(at, at + _HALF)) for at in (0, _HALF))
         words = builder.or_(builder.shl(upper, upper.type(16)), lower)
         builder.store(words, _address(context, builder, signature, values, _HALF), align=1)
 
     return types.void(array, index, x), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def load_halves(_: Any, array: Any, index: Any) -> Any:
     """What `store_halves` put in `array[index]`."""
 
@@ -223,7 +235,7 @@ def load_halves(_: Any, array: Any, index: Any) -> Any:
     return _NUMBERS(array, index), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching `array[index]` into the cache. The index may be out of bounds."""
 
@@ -239,7 +251,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def add_products(_: Any, array: Any, index: Any, x: Any, y: Any) -> Any:
     """Add x·y to the FOLDED_WIDTH partial sums in `array[index]`."""
 
@@ -247,14 +259,14 @@ def add_products(_: Any, array: Any, index: Any, x: Any, y: Any) -> Any:
         address = _address(context, builder, signature, values, FOLDED_WIDTH)
         sums = builder.load(address, align=1)
         for first in range(0, WIDTH, FOLDED_WIDTH):
-            x, y = (_pick(builder, v, range(first, first + FOLDED_WIDTH)) for v in values[2:])
+            x, y = (shuffle(builder, v, range(first, first + FOLDED_WIDTH)) for v in values[2:])
             sums = builder.fadd(sums, builder.fmul(x, y, flags=_FUSED), flags=_FUSED)
         builder.store(sums, address, align=1)
 
     return types.void(array, index, x, y), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def lane(_: Any, x: Any, index: Any) -> Any:
     """The number in one lane."""
 
@@ -264,14 +276,14 @@ def lane(_: Any, x: Any, index: Any) -> Any:
     return types.float32(x, index), lower
 
 
-@_intrinsic
+@typed_intrinsic
 def highest(_: Any, x: Any) -> Any:
     """The largest of the lanes."""
 
     def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         (x,) = values
         while (half := x.type.count // 2) > 0:
-            first, second = _pick(builder, x, range(half)), _pick(builder, x, range(half, 2 * half))
+            first, second = (shuffle(builder, x, range(at, at + half)) for at in (0, half))
             x = builder.select(builder.fcmp_ordered(">", first, second), first, second)
         return builder.extract_element(x, _INT(0))
 
