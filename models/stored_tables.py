@@ -5,15 +5,16 @@ from typing import Any, Literal, get_args, get_origin
 import orjson
 import pandas as pd
 import pyarrow as pa
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from models.kind import ModelKind
 from models.problem import Fit
 from models.registry import KINDS, tables_of
-from models.table import Table
 from models.variables import to_json
+from sampler.protocol import Acceptance
 
-VARIABLES = "variables"  # the record that is stored beside the tables
+# The records that are stored beside the tables.
+VARIABLES, SAMPLE_STATS = "variables", "sample-stats"
 _DTYPES: dict[type, str] = {str: "str", int: "Int64", float: "float64", bool: "boolean"}
 
 
@@ -39,12 +40,31 @@ def _to_records(frame: pd.DataFrame) -> str:
     return orjson.dumps(pa.Table.from_pandas(frame, preserve_index=False).to_pylist()).decode()
 
 
-def from_records(table: Table, records: str) -> pd.DataFrame:
+class SampleStatsRow(BaseModel):
+    chain: int = Field(description="From 0")
+    proposals: int | None = Field(description="The engine's main proposals, since warm-up")
+    acceptance_rate: float | None = Field(description="Their mean probability of acceptance")
+    non_finite: int | None = Field(description="Those that overflowed, and so were rejected")
+
+
+def sample_stats_record(acceptance: Acceptance) -> dict[str, str]:
+    """Null for a chain that made no proposals that could have been rejected."""
+    proposals, accepted, non_finite = (pd.Series(counts) for counts in acceptance)
+    counts = {
+        "proposals": proposals,
+        "acceptance_rate": accepted / proposals,
+        "non_finite": non_finite,
+    }
+    table = pd.DataFrame(counts).where(proposals > 0, axis=0)
+    return {SAMPLE_STATS: _to_records(table.reset_index(names="chain"))}
+
+
+def from_records(row_model: type[BaseModel], records: str) -> pd.DataFrame:
     rows = orjson.loads(records)
     return pd.DataFrame(
         {
             name: pd.Series([row[name] for row in rows], dtype=_DTYPES[of])
-            for name, of in column_types(table.row).items()
+            for name, of in column_types(row_model).items()
         }
     )
 

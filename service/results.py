@@ -1,16 +1,17 @@
 """A finished job's tables and draws, for the routes, the report and the pages alike."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import pandas as pd
+from pydantic import BaseModel
 
 from models.problem import Fit, Problem
 from models.registry import KINDS, tables_of
-from models.stored_tables import VARIABLES, from_records
+from models.stored_tables import SAMPLE_STATS, VARIABLES, SampleStatsRow, from_records
 from models.table import Options, Prediction, Table
 from models.variables import Variable, from_json
 from runtime.cache import Cache
@@ -49,10 +50,6 @@ def job_tables(job: Job) -> dict[str, Table]:
 
 def is_stored(table: Table, options: Options) -> bool:
     return table.stored and options.model_dump() == table.options().model_dump()
-
-
-def job_notes(job: Job) -> pd.DataFrame:
-    return pd.DataFrame(job.notes, columns=list(Note.model_fields), dtype="str")
 
 
 def _about(job: Job) -> pd.DataFrame:
@@ -145,9 +142,19 @@ class Results:
         table = find_table(job, name)
         options = options or table.options()
         if is_stored(table, options) and (records := results.records(self._database, job.id, name)):
-            return from_records(table, records)
+            return from_records(table.row, records)
         stop_if_cancelled()
         return table.compute(self.fit(job), options)
+
+    def notes(self, job: Job) -> pd.DataFrame:
+        return pd.DataFrame(job.notes, columns=list(Note.model_fields), dtype="str")
+
+    def sample_stats(self, job: Job) -> pd.DataFrame:
+        """Null for a job that was stored without them."""
+        blank = dict.fromkeys(SampleStatsRow.model_fields)
+        blanks = [blank | {"chain": chain} for chain in range(DrawsShape.of(job).chains)]
+        records = results.records(self._database, job.id, SAMPLE_STATS)
+        return from_records(SampleStatsRow, records or json.dumps(blanks))
 
     def sheets(self, job: Job) -> dict[str, pd.DataFrame]:
         """The tables at their defaults, but those with a row per draw thinned to fit a sheet."""
@@ -156,10 +163,34 @@ class Results:
             name: self.table(job, name, table.options.model_validate({"thin": thin}))
             for name, table in job_tables(job).items()
         }
-        return {"about": _about(job), **tables, "notes": job_notes(job)}
+        return {
+            "about": _about(job),
+            **tables,
+            **{each.name: each.read(self, job) for each in JOB_TABLES},
+        }
 
     def blocks(self, job: Job, thin: int) -> Iterator[tuple[int, int, Draws]]:
         """Every `thin`-th draw, in blocks: the chain, a position among those kept, and draws."""
         for chain, first, block in checkpoints.blocks(self._database, job):
             stop_if_cancelled()
             yield chain, -(-first // thin), block[-first % thin :: thin]
+
+
+class JobTable(NamedTuple):
+    """A table that comes from the job's record, not from its draws."""
+
+    name: str
+    description: str
+    row: type[BaseModel]
+    read: Callable[[Results, Job], pd.DataFrame]
+
+
+JOB_TABLES = (
+    JobTable(
+        SAMPLE_STATS,
+        "Each chain's acceptance rate, and how many of its trajectories overflowed.",
+        SampleStatsRow,
+        Results.sample_stats,
+    ),
+    JobTable("notes", "All that was left out, assumed or looks suspect.", Note, Results.notes),
+)

@@ -11,7 +11,7 @@ from models.evaluation.mixing import fit_convergence
 from models.problem import Fit, Problem
 from models.registry import KINDS
 from models.sampling import Sampling, make_plan, run_notes
-from models.stored_tables import compute_records
+from models.stored_tables import compute_records, sample_stats_record
 from runtime.logs import labelled
 from runtime.problems import spool
 from runtime.progress import Progress
@@ -150,7 +150,7 @@ class _Attempt:
             status=Status.SUCCEEDED if run.is_converged else Status.UNCONVERGED,
             progress=progress.at("finished").model_dump(),
             notes=[note.model_dump() for note in notes],
-            tables=tables.result(),
+            tables=tables.result() | sample_stats_record(run.acceptance),
         )
 
     def _through_outage(self, write: Callable[[], None]) -> None:

@@ -50,7 +50,9 @@ def write_netcdf(export: Export, limits: Limits) -> Iterator[bytes]:
             _write_posterior(_Group(file, "posterior", export), export)
             stats = _Group(file, "sample_stats", export)
             for name, column in export.sample_stats.items():
-                stats.add(str(name), ["chain"], np.float64)[:] = column.to_numpy(float)
+                stats.add(str(name), ["chain"], np.float64)[:] = column.to_numpy(
+                    float, na_value=np.nan
+                )
 
     return spooled(write)
 

@@ -100,7 +100,7 @@ def _netcdf(backend: Backend, job: Job, query: DrawsQuery) -> Iterator[bytes]:
         chains=shape.chains,
         draws=range(0, shape.draws, query.thin),
         blocks=partial(results.blocks, job, query.thin),
-        sample_stats=pd.DataFrame(),
+        sample_stats=results.sample_stats(job).set_index("chain"),
         problem=problem,
         pointwise=pointwise,
         seed=job.sampling["seed"],

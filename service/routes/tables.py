@@ -11,7 +11,7 @@ from service.backend import TheBackend
 from service.delivery import FormatChoice, choose_format, deliver, deliver_table
 from service.formats import FORMATS, write_workbook
 from service.pools import PoolName
-from service.results import find_table, is_stored, job_notes, job_tables
+from service.results import JOB_TABLES, JobTable, find_table, is_stored, job_tables
 from service.routes.query import refuse_unknown
 from service.routes.results import (
     Address,
@@ -22,7 +22,6 @@ from service.routes.results import (
     merged,
 )
 from store.job import Job
-from tabular.messages import Note
 
 _XLSX = FORMATS["xlsx"].media_type
 
@@ -32,29 +31,19 @@ class TableEntry(BaseModel):
     description: str
 
 
-_NOTES = TableEntry(name="notes", description="All that was left out, assumed or looks suspect.")
-
-
 def table_routes(address: Address) -> APIRouter:
     router = address.router()
     tables = (table for kind in KINDS.values() for table in tables_of(kind).values())
     for name, variants in by_name(tables).items():
         _add_table(router, address, name, variants)
+    for job_table in JOB_TABLES:
+        _add_job_table(router, address, job_table)
 
     @router.get("/tables")
     def list_tables(job: Annotated[Job, address.job]) -> list[TableEntry]:
         """The tables that this job has, beside `draws`."""
-        tables = job_tables(job).values()
-        return [*(TableEntry(name=one.name, description=one.description) for one in tables), _NOTES]
-
-    @router.get("/notes", **documentation(_NOTES.name, [_NOTES.description], [Note]))
-    async def get_notes(
-        request: Request, job: Annotated[Job, address.job], query: Annotated[FormatChoice, Query()]
-    ) -> Response:
-        chosen = choose_format(request, query.format)
-        return await deliver_table(
-            request, job, _NOTES.name, chosen, lambda: [job_notes(job)], "stored"
-        )
+        tables: list[Table | JobTable] = [*job_tables(job).values(), *JOB_TABLES]
+        return [TableEntry(name=table.name, description=table.description) for table in tables]
 
     @router.get(
         "/workbook", response_class=Response, responses={200: {"content": file_content(_XLSX)}}
@@ -95,4 +84,18 @@ def _add_table(router: APIRouter, address: Address, name: str, variants: list[Ta
         pool: PoolName = "stored" if is_stored(table, options) else "results"
         return await deliver_table(
             request, job, name, chosen, lambda: [backend.results.table(job, name, options)], pool
+        )
+
+
+def _add_job_table(router: APIRouter, address: Address, table: JobTable) -> None:
+    @router.get(f"/{table.name}", **documentation(table.name, [table.description], [table.row]))
+    async def get_table(
+        request: Request,
+        job: Annotated[Job, address.job],
+        query: Annotated[FormatChoice, Query()],
+        backend: TheBackend,
+    ) -> Response:
+        chosen = choose_format(request, query.format)
+        return await deliver_table(
+            request, job, table.name, chosen, lambda: [table.read(backend.results, job)], "stored"
         )

@@ -73,7 +73,7 @@ def test_arviz_summarises_a_probit_under_the_same_labels(api, scotch, exported):
     import arviz
 
     data, summary = exported(scotch), pd.DataFrame(api.table(scotch, "summary"))
-    assert "log_likelihood" not in data.groups()
+    assert set(data.groups()) == {"posterior", "sample_stats", "observed_data"}
     theirs = arviz.summary(data, round_to="none")
     assert theirs.index.tolist() == summary["parameter"].tolist()
     assert_allclose(theirs["ess_bulk"], summary["ess_bulk"], rtol=1e-6)
@@ -119,6 +119,16 @@ def test_a_probit_gives_arviz_its_predictive_check_and_loo(api, exported, has_ga
     assert_allclose(simulated.mean(["chain", "draw", "observation"]), answers.mean(), atol=0.01)
     assert 7 < arviz.loo(data).p_loo < 13  # ten parameters
     assert arviz.plot_ppc(data, num_pp_samples=10).lines
+
+
+def test_each_chains_acceptance_is_in_a_table_and_in_the_file(api, line, exported):
+    table = pd.DataFrame(api.table(line, "sample-stats")).set_index("chain")
+    assert table["acceptance_rate"].between(0.2, 1).tolist() == [True] * 4
+    assert table["acceptance_rate"].is_unique
+    assert table["non_finite"].tolist() == [0] * 4
+    for name, array in exported(line).sample_stats.items():
+        assert_array_equal(array, table.pop(name))
+    assert table.empty
 
 
 def test_chosen_parameters_bring_only_their_part_of_a_variable(api, scotch, exported):
