@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.13-slim-trixie AS build
 WORKDIR /source
 COPY locks/run.txt .
 RUN python -m venv /opt/bayesd \
@@ -6,7 +6,11 @@ RUN python -m venv /opt/bayesd \
 COPY . .
 RUN /opt/bayesd/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.13-slim
+FROM python:3.13-slim-trixie
+# Parquet files name time zones such as US/Eastern, which Debian keeps in a package of their own.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends tzdata tzdata-legacy \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/bayesd /opt/bayesd
 # Kernels are compiled at first start, for the CPU that will run them.
 RUN useradd --create-home --uid 10001 bayesd \

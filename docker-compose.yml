@@ -1,3 +1,4 @@
+# Needs Docker Compose 2.24 or newer.
 # Before the first start:  echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
 name: bayesd
 

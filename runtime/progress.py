@@ -21,6 +21,8 @@ class Progress(BaseModel):
 
     def after(self, run: Run) -> "Progress":
         ess, rhat = worst(run.convergence)
+        if ess is None:  # a resumed run knows nothing of the checks before it
+            ess, rhat = self.min_ess, self.max_rhat
         return Progress(
             phase="warmup" if run.is_warming_up else "sampling",
             # The last tenth is held back: the next check may ask for more draws.

@@ -1,6 +1,8 @@
 """All that routes need behind them, with the threads that run beside the API."""
 
 import importlib
+import logging
+import time
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
@@ -15,24 +17,30 @@ from service.pools import Allowance, PoolName, create_pools
 from service.reports import Reports
 from service.results import Results
 from service.waiting import WaitingRoom
-from worker.broker import Publisher, Sweeper, create_celery
+from worker.broker import Publisher, Sweeper, check_broker, create_celery
 from worker.context import WorkerContext, load_kernels, usable_cores
 from worker.pools import EmbeddedWorker
 
+log = logging.getLogger(__name__)
+
 Value = TypeVar("Value")
+
+_COMPILING = "The kernels are being compiled. Jobs are accepted, and wait."
+_RETRY_SECONDS = 10
 
 
 class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        celery = create_celery(settings.broker_url)
+        check_broker(celery)
         self.database = open_database(settings)
         self.problems = Problems(self.database, settings)
         self.results = Results(self.database, settings, self.problems)
         self.reports = Reports(self.results, lambda dataset: load_frame(self.database, dataset))
         self.waiting_room = WaitingRoom(self.database)
-        celery = create_celery(settings.broker_url)
         self.sweeper = Sweeper(self.database, Publisher(celery), settings.lease_seconds)
-        self.has_kernels = False
+        self.why_no_kernels: str | None = _COMPILING
         self.pools = create_pools(usable_cores())
         self.json_bytes = Allowance(settings.max_json_bytes)
         self._worker = None
@@ -49,8 +57,14 @@ class Backend:
 
     def warm_up(self) -> None:
         """Load what a first request would otherwise wait for."""
-        load_kernels(*KINDS)
-        self.has_kernels = True
+        while self.why_no_kernels:
+            try:
+                load_kernels(*KINDS)
+                self.why_no_kernels = None
+            except OSError as error:
+                self.why_no_kernels = f"The kernel cache cannot be written: {error.strerror}."
+                log.error("%s Free its disk, or set NUMBA_CACHE_DIR.", self.why_no_kernels)
+                time.sleep(_RETRY_SECONDS)
         for kind in KINDS.values():
             for module in kind.slow_imports:
                 importlib.import_module(module)

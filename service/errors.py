@@ -1,5 +1,6 @@
 """Every refusal as RFC 9457 problem details."""
 
+import errno
 import itertools
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -11,7 +12,14 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
 from models.registry import KINDS
-from store.errors import UNAVAILABLE, ConflictError, NotFoundError, QueueFullError
+from store.errors import (
+    UNAVAILABLE,
+    ConflictError,
+    DiskFullError,
+    NotFoundError,
+    QueueFullError,
+    QuotaError,
+)
 from tabular.messages import InputError, LimitError, listed
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -23,6 +31,8 @@ STATUSES: dict[type[Exception], int] = {
     LimitError: 413,
     InputError: 422,
     QueueFullError: 429,
+    QuotaError: 507,
+    DiskFullError: 507,
 }
 _MOST_FAULTS = 5
 _UNION_MEMBERS = {*KINDS, "float", "str", "constrained-str", "columns", "joined", "long"}
@@ -100,11 +110,13 @@ def refusal(error: Exception) -> Response | None:
         return problem(error.status_code, detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(422, describe(error.errors()))
-    if isinstance(error, UNAVAILABLE):
-        return problem(503, "The database is unavailable. Try again shortly.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        error = DiskFullError()  # of a scratch file
     for kind, status in STATUSES.items():
         if isinstance(error, kind):
             return problem(status, str(error))
+    if isinstance(error, UNAVAILABLE):
+        return problem(503, "The database is unavailable. Try again shortly.")
     return None
 
 

@@ -25,10 +25,12 @@ class JobMetrics(Collector):
         running = queue.backlog(self.database, Status.RUNNING)
         totals = counters.read(self.database)
         outcomes = [status.value for status in Status if status not in UNFINISHED]
-        retries = [counters.LOST, counters.HANDED_BACK]
+        retries = list(counters.REQUEUED)
         yield GaugeMetricFamily("bayesd_queue_depth", "Queued jobs", waiting.jobs)
         yield GaugeMetricFamily(
-            "bayesd_queue_age_seconds", "Age of the oldest queued job", waiting.oldest_seconds
+            "bayesd_queue_age_seconds",
+            "The longest wait in the queue",
+            waiting.oldest_seconds,
         )
         yield GaugeMetricFamily("bayesd_jobs_running", "Running jobs", running.jobs)
         yield _counter("bayesd_jobs_finished", "Finished jobs", "status", outcomes, totals)

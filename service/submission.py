@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from typing import Any
 
 from models.problem import Problem
 from models.registry import KINDS
@@ -18,7 +19,7 @@ from store import datasets, jobs
 from store.checkpoints import DrawsShape
 from store.datasets import NewDataset
 from store.job import Job, NewJob
-from tabular.messages import InputError
+from tabular.messages import InputError, LimitError
 from tabular.reading.inline import read_inline
 from tabular.spec import Spec
 
@@ -46,7 +47,7 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
         name=request.name,
         kind=request.model.kind,
         model=problem.spec.model_dump(mode="json"),
-        sampling=request.sampling.filled_in(problem).model_dump(),
+        sampling=_within_ceiling(backend, request.sampling.filled_in(problem), request.sampling),
         input_notes=notes + [note.model_dump() for note in problem.notes],
         version=VERSION,
         idempotency_key=key,
@@ -56,13 +57,13 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
 
 
 def extend(backend: Backend, parent: Job, request: ExtensionRequest, key: str | None) -> Job:
-    with_results(parent)
+    sampling = _extended_sampling(with_results(parent), request.sampling)
     new = NewJob(
         owner=parent.owner,
         name=request.name or parent.name,
         kind=parent.kind,
         model=parent.model,
-        sampling=_extended_sampling(parent, request.sampling).model_dump(),
+        sampling=_within_ceiling(backend, sampling, request.sampling),
         input_notes=parent.input_notes,
         version=VERSION,
         extends=parent.id,
@@ -70,6 +71,17 @@ def extend(backend: Backend, parent: Job, request: ExtensionRequest, key: str | 
         request_digest=_digest(request) if key else None,
     )
     return _enqueue(backend, new, parent.dataset, backend.results.problem(parent))
+
+
+def _within_ceiling(backend: Backend, sampling: Sampling, asked: Sampling) -> dict[str, Any]:
+    """Refuse a `max_seconds` past the ceiling, and lower one that is a default or inherited."""
+    ceiling = backend.settings.max_seconds
+    if "max_seconds" in asked.model_fields_set and asked.max_seconds > ceiling:
+        raise LimitError(
+            f"A `max_seconds` of {asked.max_seconds:,g} is past the limit of {ceiling:,g} (the "
+            "setting BAYESD_MAX_SECONDS). A job that runs out of time can be extended."
+        )
+    return sampling.model_dump() | {"max_seconds": min(sampling.max_seconds, ceiling)}
 
 
 def _extended_sampling(parent: Job, wanted: Sampling) -> Sampling:

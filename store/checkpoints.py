@@ -1,5 +1,6 @@
 """A job's draws, and the state from which its chains go on."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,19 +38,28 @@ class Checkpoint:
     first_new_draw: int  # those before it are stored already
     sampling_seconds: float
 
+    @property
+    def new_bytes(self) -> int:
+        return self.state.seek(0, os.SEEK_END) + self.draws[:, self.first_new_draw :].nbytes
+
 
 def write(connection: sa.Connection, job_id: str, checkpoint: Checkpoint) -> None:
     """Writing a checkpoint twice is harmless, so a commit in doubt can be repeated."""
     draws, first_new = checkpoint.draws, checkpoint.first_new_draw
     chains, count, parameters = draws.shape
     shape = DrawsShape(chains, count, parameters, draws.dtype.str)
+    checkpoint.state.seek(0)
+    write_state = partial(shutil.copyfileobj, checkpoint.state)
+    state_bytes = write_parts(connection, state_parts, job_id, write_state)
     connection.execute(
         jobs.update()
         .where(jobs.c.id == job_id)
-        .values(draws_shape=shape._asdict(), sampling_seconds=checkpoint.sampling_seconds)
+        .values(
+            draws_shape=shape._asdict(),
+            sampling_seconds=checkpoint.sampling_seconds,
+            stored_bytes=state_bytes + draws.nbytes,
+        )
     )
-    checkpoint.state.seek(0)
-    write_parts(connection, state_parts, job_id, partial(shutil.copyfileobj, checkpoint.state))
     connection.execute(
         draw_blocks.delete().where(
             draw_blocks.c.job == job_id, draw_blocks.c.first_draw >= first_new

@@ -7,12 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from store import checkpoints, counters
+from store import checkpoints
 from store.checkpoints import Checkpoint
 from store.database import Database, Now
 from store.errors import ClaimLostError
 from store.job import Job, Status
 from store.jobs import end
+from store.owned import check_quota
 from store.schema import jobs, results
 
 
@@ -31,7 +32,7 @@ class Claim:
     lease_seconds: float
 
     @contextmanager
-    def _fenced(self, **values: Any) -> Iterator[sa.Connection]:
+    def fenced(self, **values: Any) -> Iterator[sa.Connection]:
         """A transaction that begins by renewing the lease, and so holds the job's row."""
         is_ours = jobs.update().filter_by(
             id=self.job.id, attempt=self.job.attempt, status=Status.RUNNING
@@ -43,7 +44,7 @@ class Claim:
             yield connection
 
     def renew(self, progress: dict[str, Any]) -> None:
-        with self._fenced(progress=progress):
+        with self.fenced(progress=progress):
             pass
 
     def jobs_on_this_worker(self) -> int:
@@ -53,14 +54,21 @@ class Claim:
             return connection.execute(running).scalar_one()
 
     def save(self, checkpoint: Checkpoint) -> None:
-        with self._fenced() as connection:
+        # SQLite writes everything twice: to its log, and then to the database.
+        self.database.check_room(2 * checkpoint.new_bytes, is_accepted=True)
+        with self.fenced() as connection:
             checkpoints.write(connection, self.job.id, checkpoint)
+            check_quota(connection, self.job.owner, self.database.quota_bytes)
             # A long write must not use up the lease that it began with.
             renewal = jobs.update().where(jobs.c.id == self.job.id)
             connection.execute(renewal.values(lease_ends_at=Now() + self.lease_seconds))
 
     def finish(self, outcome: Outcome) -> None:
-        with self._fenced(progress=outcome.progress, result_notes=outcome.notes) as connection:
+        with self.fenced(
+            progress=outcome.progress,
+            result_notes=outcome.notes,
+            stored_bytes=jobs.c.stored_bytes + sum(map(len, outcome.tables.values())),
+        ) as connection:
             connection.execute(
                 results.insert(),
                 [
@@ -71,10 +79,5 @@ class Claim:
             end(connection, self.job, outcome.status)
 
     def fail(self, error: str) -> None:
-        with self._fenced() as connection:
+        with self.database.freeing_space(), self.fenced() as connection:
             end(connection, self.job, Status.FAILED, error)
-
-    def hand_back(self) -> None:
-        """Return the job to the queue. This does not count as a loss."""
-        with self._fenced(status=Status.QUEUED) as connection:
-            counters.count(connection, counters.HANDED_BACK)

@@ -12,11 +12,13 @@ from store.schema import counters
 
 LOST = "lost"
 HANDED_BACK = "handed_back"
+TURN = "turn"
+REQUEUED = (LOST, HANDED_BACK, TURN)
 BUCKET_SECONDS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, float("inf"))
 
 
 class Count(NamedTuple):
-    event: str  # a final status, LOST or HANDED_BACK
+    event: str  # a final status, or one of REQUEUED
     bucket: int  # a position in BUCKET_SECONDS
     events: int
     seconds: float

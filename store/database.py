@@ -1,10 +1,11 @@
 """Connections and transactions, and the little in which SQLite and PostgreSQL differ."""
 
-import os
-import threading
+import math
+import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,20 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-_LOG_PAGES = 1000  # SQLite's default
+from store.errors import DiskFullError, QuotaError
+from store.sqlite_file import PAGE_BYTES, SqliteFile
+
+_SQLITE_OPTIONS = {"timeout": 120, "isolation_level": None}
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 30_000,
+    "keepalives_idle": 10,
+    "client_encoding": "utf8",
+    # Behind PgBouncer each transaction may get another session, so none may keep anything.
+    "prepare_threshold": None,
+}
+_POSTGRESQL_DISK_FULL = "53100"
+_SECONDS_DEEMED_FULL = 30
 
 
 class Now(FunctionElement[float]):
@@ -32,89 +46,122 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
     return "date_part('epoch', clock_timestamp())"
 
 
+def parse_url(text: str) -> sa.URL:
+    """Accept PostgreSQL under any of the names that hosts and other programs give it."""
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unknown")  # the error's own text may quote the password
+    backend = url.get_backend_name()
+    if backend == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    if backend in ("postgres", "postgresql") and "@" not in (url.host or ""):
+        return url.set(drivername="postgresql+psycopg")
+    raise ValueError(
+        "It should look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ in the "
+        "password written as %40"
+    )
+
+
 class Database:
-    def __init__(self, url: str | sa.URL, *, stall_seconds: float = 60) -> None:
-        """PostgreSQL ends a transaction that stalls, so that a frozen client holds no lock."""
-        self.is_sqlite = sa.make_url(url).get_backend_name() == "sqlite"
+    def __init__(
+        self,
+        url: str | sa.URL,
+        *,
+        stall_seconds: float = 60,
+        quota_bytes: int | None = None,
+        reserve_bytes: int | None = None,
+    ) -> None:
+        """Connect when first used.
+
+        stall_seconds: PostgreSQL ends a transaction idle for so long, so a frozen client holds
+            no lock.
+        quota_bytes: the most that one owner may store.
+        reserve_bytes: what new data must leave free on SQLite's disk.
+        """
+        url = parse_url(url) if isinstance(url, str) else url
+        is_sqlite = url.get_backend_name() == "sqlite"
+        self.file = SqliteFile(Path(str(url.database)), reserve_bytes) if is_sqlite else None
+        self.quota_bytes = quota_bytes
         self.engine = sa.create_engine(
             url,
             pool_size=8,
             max_overflow=12,
-            pool_pre_ping=not self.is_sqlite,
+            pool_pre_ping=not is_sqlite,
             hide_parameters=True,
-            connect_args=(
-                {"timeout": 120, "isolation_level": None}
-                if self.is_sqlite
-                else {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
-            ),
+            connect_args=_SQLITE_OPTIONS if is_sqlite else _POSTGRESQL_OPTIONS,
         )
         self._stall_seconds = stall_seconds
+        self._last_full = -math.inf
         self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        # SQLite's own wait for the write lock sleeps and retries; this one wakes at once.
-        self._one_writer = threading.Lock() if self.is_sqlite else nullcontext()
         sa.event.listen(self.engine, "connect", self._configure)
+        sa.event.listen(self.engine, "handle_error", self._name_a_full_disk)
 
     def _configure(self, connection: Any, _: object) -> None:
-        if self.is_sqlite:
+        if self.file:
             connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
-        else:
-            milliseconds = round(1000 * self._stall_seconds)
-            connection.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
-            connection.commit()
+            connection.execute(f"PRAGMA journal_size_limit = {self.file.log_bytes}")
+            # Zeroing deleted pages would need as much free disk as they held. They are cut off.
+            connection.execute("PRAGMA secure_delete = FAST")
+
+    def _name_a_full_disk(self, context: sa.engine.ExceptionContext) -> None:
+        error = context.original_exception
+        if (
+            getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        ):
+            self._last_full = time.monotonic()
+            raise DiskFullError from error
 
     def read(self) -> AbstractContextManager[sa.Connection]:
-        return (self.engine if self.is_sqlite else self._reader).connect()
+        return (self.engine if self.file else self._reader).connect()
+
+    def write(self, *, is_bulk: bool = False) -> AbstractContextManager[sa.Connection]:
+        """A bulk write returns once it is durable, and leaves SQLite's housekeeping for later."""
+        return self._write_sqlite(self.file, is_bulk) if self.file else self._write_postgresql()
 
     @contextmanager
-    def write(self, *, is_bulk: bool = False) -> Iterator[sa.Connection]:
-        """A bulk write returns once it is durable, and leaves SQLite's housekeeping for later."""
-        is_bulk &= self.is_sqlite
-        with self._one_writer, self.engine.begin() as connection:
-            if self.is_sqlite:
-                pages = 0 if is_bulk else _LOG_PAGES
+    def _write_sqlite(self, file: SqliteFile, is_bulk: bool) -> Iterator[sa.Connection]:
+        pages = 0 if is_bulk else max(1, file.log_bytes // PAGE_BYTES)
+        housekeeping = file.bulk_write() if is_bulk else nullcontext()
+        try:
+            with file.one_writer, housekeeping, self.engine.begin() as connection:
                 connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}")
                 # A deferred transaction that reads and then writes fails without waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            with _flushed_as_it_grows(self.engine) if is_bulk else nullcontext():
                 yield connection
-        if is_bulk:
-            _fold_in_background(self.engine, self._one_writer)
+        except (DiskFullError, QuotaError):
+            file.shrink()  # what was rolled back still takes room in the log
+            raise
 
-    def ping(self) -> None:
+    @contextmanager
+    def _write_postgresql(self) -> Iterator[sa.Connection]:
+        milliseconds = round(1000 * self._stall_seconds)
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(
+                f"SET LOCAL idle_in_transaction_session_timeout = {milliseconds}"
+            )
+            yield connection
+
+    def freeing_space(self) -> AbstractContextManager[None]:
+        """Wrap a write that deletes, so that it works on a full disk and gives the room back."""
+        return self.file.freeing_space() if self.file else nullcontext()
+
+    def check_room(self, size: int, *, is_accepted: bool = False) -> None:
+        """Refuse to take `size` more bytes of the disk. PostgreSQL's cannot be seen from here."""
+        if self.file:
+            self.file.check_room(size, is_accepted=is_accepted)
+
+    def check_ready(self) -> None:
+        """Raise unless the database answers and can take new data."""
         with self.read() as connection:
             connection.execute(sa.select(1))
+        self.check_room(0)
+        if not self.file and time.monotonic() < self._last_full + _SECONDS_DEEMED_FULL:
+            raise DiskFullError
 
 
 def lock_topic(connection: sa.Connection, topic: str) -> None:
-    """Wait for other transactions on this topic. On SQLite, all writers already take turns."""
+    """Wait for other transactions on this topic. SQLite has only one writer at a time anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(topic.encode()))))
-
-
-@contextmanager
-def _flushed_as_it_grows(engine: sa.Engine) -> Iterator[None]:
-    """Have the disk take the log while more is written, so that the commit waits for little."""
-    is_written = threading.Event()
-
-    def flush() -> None:
-        # SQLite holds no lock on this file for a close to drop, and its commit reports any error.
-        with suppress(OSError), Path(f"{engine.url.database}-wal").open("r+b") as log:
-            while not is_written.wait(0.002):
-                os.fsync(log)
-
-    threading.Thread(target=flush, name="flush").start()
-    try:
-        yield
-    finally:
-        is_written.set()
-
-
-def _fold_in_background(engine: sa.Engine, one_writer: AbstractContextManager[object]) -> None:
-    """Copy the log into the database. With no writer beside it, the log then starts afresh."""
-
-    def fold() -> None:
-        with one_writer, engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint")
-
-    threading.Thread(target=fold, name="checkpoint").start()

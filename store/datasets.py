@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from store.database import Database, Now
 from store.errors import ConflictError, NotFoundError
-from store.owned import new_id, newest_rows, owned_row
+from store.owned import check_quota, new_id, newest_rows, owned_row
 from store.parts import Writer, read_parts, write_parts
 from store.schema import dataset_parts, datasets, jobs
 
@@ -29,14 +29,16 @@ class StoredDataset:
     rows: int
     columns: list[dict[str, Any]]
     notes: list[dict[str, Any]]
+    stored_bytes: int
     created_at: float
 
 
 def insert(
-    connection: sa.Connection, owner: str, new: NewDataset, *, is_inline: bool
+    database: Database, connection: sa.Connection, owner: str, new: NewDataset, *, is_inline: bool
 ) -> StoredDataset:
+    dataset_id = new_id()
     statement = datasets.insert().values(
-        id=new_id(),
+        id=dataset_id,
         owner=owner,
         is_inline=is_inline,
         rows=new.rows,
@@ -44,14 +46,18 @@ def insert(
         notes=new.notes,
         created_at=Now(),
     )
-    stored = StoredDataset(**connection.execute(statement.returning(datasets)).mappings().one())
-    write_parts(connection, dataset_parts, stored.id, new.write)
-    return stored
+    connection.execute(statement)
+    # What is written so far is in SQLite's log, and needs as much room again in the database.
+    size = write_parts(connection, dataset_parts, dataset_id, new.write, database.check_room)
+    sized = datasets.update().filter_by(id=dataset_id).values(stored_bytes=size)
+    return StoredDataset(**connection.execute(sized.returning(datasets)).mappings().one())
 
 
 def create(database: Database, owner: str, new: NewDataset) -> StoredDataset:
     with database.write(is_bulk=True) as connection:
-        return insert(connection, owner, new, is_inline=False)
+        stored = insert(database, connection, owner, new, is_inline=False)
+        check_quota(connection, owner, database.quota_bytes)
+    return stored
 
 
 def get(database: Database, owner: str, dataset_id: str) -> StoredDataset:
@@ -76,7 +82,7 @@ def copy_file(database: Database, dataset_id: str, file: IO[bytes]) -> None:
 
 
 def delete(database: Database, owner: str, dataset_id: str) -> None:
-    with database.write() as connection:
+    with database.freeing_space(), database.write() as connection:
         owned_row(connection, datasets, owner, dataset_id, lock=True)
         using = sa.select(jobs.c.id).where(jobs.c.dataset == dataset_id).limit(10)
         if job_ids := connection.scalars(using).all():

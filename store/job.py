@@ -44,11 +44,15 @@ class Job(NewJob):
     error: str | None
     attempt: int  # raised by each claim; it fences out the writes of earlier attempts
     losses: int
+    runs_alone: bool  # its worker was lost, and it has not yet had a turn since
     worker: str | None
     lease_ends_at: float | None
     sampling_seconds: float
     draws_shape: dict[str, Any] | None
+    stored_bytes: int  # of its draws, its chains' state and its results
     created_at: float
+    queued_at: float  # when it last joined the queue
+    claimed_at: float | None  # when its last turn began
     started_at: float | None
     finished_at: float | None
 

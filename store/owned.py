@@ -1,4 +1,4 @@
-"""Look-ups that show an owner only their own datasets and jobs."""
+"""What an owner has: look-ups that show only their own datasets and jobs, and their quota."""
 
 import secrets
 from collections.abc import Sequence
@@ -6,7 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from store.errors import NotFoundError
+from store.database import lock_topic
+from store.errors import NotFoundError, QuotaError
+from store.schema import datasets, jobs
 
 
 def new_id() -> str:
@@ -39,3 +41,19 @@ def newest_rows(
     if before is not None:
         query = query.where(table.c.number < sa.literal(before, sa.BigInteger))
     return connection.execute(query.order_by(table.c.number.desc()).limit(limit)).mappings().all()
+
+
+def check_quota(connection: sa.Connection, owner: str, quota_bytes: int | None) -> None:
+    """Call it after writing, and before the commit."""
+    if quota_bytes is None:
+        return
+    lock_topic(connection, f"quota {owner}")
+    stored = sum(
+        connection.scalar(sa.select(sa.func.sum(table.c.stored_bytes)).filter_by(owner=owner)) or 0
+        for table in (datasets, jobs)
+    )
+    if stored > quota_bytes:
+        raise QuotaError(
+            f"Your datasets and jobs would take {stored:,} bytes, past the limit of "
+            f"{quota_bytes:,} (the setting BAYESD_MAX_STORED_BYTES). Delete some of them."
+        )

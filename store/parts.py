@@ -13,8 +13,8 @@ Writer: TypeAlias = Callable[[IO[bytes]], object]
 
 
 class _Parts(io.RawIOBase):
-    def __init__(self, connection: sa.Connection, table: sa.Table, parent: str) -> None:
-        self._connection, self._table, self._parent = connection, table, parent
+    def __init__(self, insert: Callable[[int, memoryview], None]) -> None:
+        self._insert = insert
         self._positions = itertools.count()
         self._failure: BaseException | None = None
 
@@ -26,20 +26,37 @@ class _Parts(io.RawIOBase):
         if self._failure:
             raise self._failure
         part = memoryview(data)[:PART_BYTES]
-        row = {"parent": self._parent, "position": next(self._positions), "data": part}
         try:
-            self._connection.execute(self._table.insert(), row)
+            self._insert(next(self._positions), part)
         except BaseException as error:
             self._failure = error
             raise
         return len(part)
 
 
-def write_parts(connection: sa.Connection, table: sa.Table, parent: str, write: Writer) -> None:
-    """Replace the parts with what `write` puts in a file."""
+def write_parts(
+    connection: sa.Connection,
+    table: sa.Table,
+    parent: str,
+    write: Writer,
+    check_size: Callable[[int], None] = lambda _: None,
+) -> int:
+    """Replace the parts with what `write` puts in a file, and return its size.
+
+    `check_size` is told the size as it grows, and may raise.
+    """
+    size = 0
+
+    def insert(position: int, part: memoryview) -> None:
+        nonlocal size
+        connection.execute(table.insert(), {"parent": parent, "position": position, "data": part})
+        size += len(part)
+        check_size(size)
+
     connection.execute(table.delete().where(table.c.parent == parent))
-    with io.BufferedWriter(_Parts(connection, table, parent), PART_BYTES) as file:
+    with io.BufferedWriter(_Parts(insert), PART_BYTES) as file:
         write(file)
+    return size
 
 
 def read_parts(connection: sa.Connection, table: sa.Table, parent: str, file: IO[bytes]) -> None:

@@ -29,6 +29,7 @@ datasets = sa.Table(
     sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("columns", sa.JSON, nullable=False),
     sa.Column("notes", sa.JSON, nullable=False),
+    sa.Column("stored_bytes", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Index(None, "owner", "number"),
 )
@@ -56,18 +57,24 @@ jobs = sa.Table(
     sa.Column("request_digest", sa.Text),
     sa.Column("attempt", sa.Integer, nullable=False),
     sa.Column("losses", sa.Integer, nullable=False),
+    sa.Column("runs_alone", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("worker", sa.Text),
     sa.Column("lease_ends_at", sa.Double),
     sa.Column("sampling_seconds", sa.Double, nullable=False),
     sa.Column("draws_shape", sa.JSON(none_as_null=True)),
+    sa.Column("stored_bytes", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("queued_at", sa.Double),
+    sa.Column("claimed_at", sa.Double),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.UniqueConstraint("owner", "idempotency_key"),
     sa.Index(None, "status", "owner", "number"),
     sa.Index(None, "owner", "number"),
     sa.Index(None, "owner", "name", "number"),
-    sa.Index(None, "owner", "started_at"),
+    sa.Index(None, "owner", "claimed_at"),
+    sa.Index(None, "status", "owner", "sampling_seconds", "number"),
+    sa.Index(None, "status", "runs_alone", "number"),
 )
 
 
@@ -114,7 +121,7 @@ api_keys = sa.Table(
 )
 
 counters = sa.Table(
-    "tallies",
+    "counters",
     metadata,
     sa.Column("event", sa.Text, primary_key=True),
     sa.Column("bucket", sa.Integer, primary_key=True),

@@ -1,7 +1,8 @@
-"""One attempt at one job: prepare or resume, sample in slices, checkpoint, finish."""
+"""One attempt at one job: prepare or resume, sample in slices, checkpoint, give way or finish."""
 
 import contextlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -20,51 +21,65 @@ from sampler.run import Run
 from store import checkpoints, queue
 from store.checkpoints import Checkpoint
 from store.claim import Claim, Outcome
-from store.errors import UNAVAILABLE, ClaimLostError
+from store.errors import UNAVAILABLE, ClaimLostError, DiskFullError, QuotaError
 from store.job import Status
 from tabular.messages import InputError, LimitError
 from worker.context import WorkerContext, load_kernels
 
 log = logging.getLogger(__name__)
 
-
 _SLICE_SECONDS = 0.2
-_CHECKPOINT_SHARE = 0.05  # of the time, at most
+_OVERHEAD_SHARE = 0.05  # of the time, at most, for checkpoints and likewise for changing jobs
+_ALONE_SECONDS = 3  # doubled at each loss, so that a job that causes them gets to cause one alone
 _OUTAGE_SECONDS = 300
 # This bounds how long a cancelled job goes on, so it is far shorter than a lease.
 _BEAT_SECONDS = 0.25
 
 
 def run_next_job(context: WorkerContext) -> None:
-    if context.is_stopping:
-        return
+    """Run the next job, and then any to which it gives way."""
     try:
-        claim = queue.claim_next(context.database, context.name, context.settings.lease_seconds)
-        if claim is not None:
+        claim = _claim_next(context)
+        while claim is not None:
             with labelled(job=claim.job.id):
                 log.info("Attempt %d started", claim.job.attempt)
-                _run_claimed(context, claim)
+                claim = _run_claimed(context, claim)
     except ClaimLostError as lost:
         log.info("Job %s was cancelled, deleted or given to another worker", lost)
     except UNAVAILABLE:
         log.warning("The database is unavailable; the job will be offered again")
 
 
-def _run_claimed(context: WorkerContext, claim: Claim) -> None:
+def _claim_next(context: WorkerContext) -> Claim | None:
+    while not context.is_stopping:
+        with contextlib.suppress(queue.WorkerReservedError):
+            return queue.claim_next(context.database, context.name, context.settings.lease_seconds)
+        time.sleep(_BEAT_SECONDS)
+    return None
+
+
+def _run_claimed(context: WorkerContext, claim: Claim) -> Claim | None:
     try:
-        _Attempt(context, claim).run()
-    except (ClaimLostError, *UNAVAILABLE):
-        raise
+        return _Attempt(context, claim).run()
     except SystemExit:  # a pool's child was itself sent SIGTERM
         with contextlib.suppress(ClaimLostError, *UNAVAILABLE):
-            claim.hand_back()
+            queue.hand_back(claim)
         raise
-    except (InputError, LimitError, SamplingError) as error:
+    except DiskFullError:
+        if context.is_stopping:
+            queue.hand_back(claim)
+        else:
+            claim.fail("The server's disk stayed full, so this job's results could not be stored.")
+        log.error("The disk is full")
+    except (ClaimLostError, *UNAVAILABLE):
+        raise
+    except (InputError, LimitError, QuotaError, SamplingError) as error:
         claim.fail(str(error))
         log.info("Failed")
     except Exception as error:
         claim.fail(f"An internal error ({type(error).__name__}) is in the worker's log.")
         log.exception("Failed")
+    return None
 
 
 class _Attempt:
@@ -73,15 +88,22 @@ class _Attempt:
         self._sampling = Sampling.model_validate(claim.job.sampling)
         self._heartbeat = _Heartbeat(claim)
         self._seconds = claim.job.sampling_seconds  # over all attempts, for `max_seconds`
-        self._sweeping_seconds = 0.0
+        self._sweeping_seconds = self._loading_seconds = self._saving_seconds = 0.0
 
-    def run(self) -> None:
-        started = time.monotonic()
+    def run(self) -> Claim | None:
+        """Return the claim on the job to which this one gave way, if it did."""
         with self._heartbeat.beating():
-            problem = self._context.problems.of(self._job)
             load_kernels(self._job.kind)
+            started = time.monotonic()
+            problem = self._context.problems.of(self._job)
             run = self._start_or_resume(problem)
-            self._sample(run)
+            self._loading_seconds = time.monotonic() - started
+            while self._sample_for_a_turn(run):
+                with contextlib.suppress(*UNAVAILABLE):
+                    self._save(run)
+                    if (successor := queue.give_way(self._claim)) is not self._claim:
+                        log.info("Gave way at %d draws", run.draws.shape[1])
+                        return successor
             self._through_outage(lambda: self._save(run))
             if run.is_finished:
                 outcome = self._summarise(problem, run)
@@ -89,8 +111,9 @@ class _Attempt:
                 times = time.monotonic() - started, self._sweeping_seconds
                 log.info("Finished as %s in %.3f s, %.3f s of it sweeping", outcome.status, *times)
             else:
-                self._claim.hand_back()
+                queue.hand_back(self._claim)
                 log.info("Handed back at %d draws", run.draws.shape[1])
+        return None
 
     @property
     def _threads(self) -> int:
@@ -106,36 +129,57 @@ class _Attempt:
             checkpoints.copy_state(self._context.database, self._job.id, state)
             return Run.resume(problem.sampler, plan, state, draws)
 
-    def _sample(self, run: Run) -> None:
+    def _sample_for_a_turn(self, run: Run) -> bool:
+        """True if the job should give way; false if it has finished or the worker is stopping."""
+        settings = self._context.settings
         sweeps = 1
-        next_checkpoint = time.monotonic() + self._context.settings.checkpoint_seconds
+        began = last_checkpoint = time.monotonic()
         while not run.is_finished and not self._context.is_stopping:
             self._heartbeat.check()
-            if self._seconds >= self._sampling.max_seconds and not run.is_cut_short:
-                run.cut_short()
-            started = time.monotonic()
-            run.advance(sweeps, self._threads)
-            seconds = time.monotonic() - started
-            run.check_if_due(self._threads, self._heartbeat.check)
-            self._sweeping_seconds += seconds
-            self._seconds += time.monotonic() - started
-            sweeps = max(1, int(sweeps * min(8, _SLICE_SECONDS / max(seconds, 1e-6))))
-            self._heartbeat.progress = self._heartbeat.progress.after(run)
-            if time.monotonic() >= next_checkpoint and not run.is_finished:
-                next_checkpoint = self._checkpoint(run)
+            now = time.monotonic()
+            if now - began >= self._turn_seconds and not run.is_cut_short:
+                return True
+            pause = max(settings.checkpoint_seconds, self._saving_seconds / _OVERHEAD_SHARE)
+            if now - last_checkpoint >= pause:
+                with contextlib.suppress(*UNAVAILABLE):
+                    self._save(run)
+                last_checkpoint = time.monotonic()
+            sweeps = self._sample_a_slice(run, sweeps)
+        return False
 
-    def _checkpoint(self, run: Run) -> float:
-        """Save if the database is there, and return when to try next."""
+    @property
+    def _turn_seconds(self) -> float:
+        """A job that is slow to load and save gets longer turns, except ahead of a short job."""
+        shortest_successor = self._heartbeat.shortest_successor
+        if shortest_successor is None:
+            return math.inf
+        if self._job.runs_alone:
+            return math.ldexp(_ALONE_SECONDS, self._job.losses)
+        worthwhile = (self._loading_seconds + self._saving_seconds) / _OVERHEAD_SHARE
+        return max(self._context.settings.checkpoint_seconds, min(worthwhile, shortest_successor))
+
+    def _sample_a_slice(self, run: Run, sweeps: int) -> int:
+        """Return how many sweeps the next slice should have."""
+        max_seconds = min(self._sampling.max_seconds, self._context.settings.max_seconds)
+        if self._seconds >= max_seconds and not run.is_cut_short:
+            run.cut_short()
         started = time.monotonic()
-        with contextlib.suppress(*UNAVAILABLE):
-            self._save(run)
-        pause = (time.monotonic() - started) / _CHECKPOINT_SHARE
-        return time.monotonic() + max(self._context.settings.checkpoint_seconds, pause)
+        run.advance(sweeps, self._threads)
+        seconds = time.monotonic() - started
+        run.check_if_due(self._threads, self._heartbeat.check)
+        self._sweeping_seconds += seconds
+        self._seconds += time.monotonic() - started
+        self._heartbeat.progress = self._heartbeat.progress.after(run)
+        return max(1, int(sweeps * min(8, _SLICE_SECONDS / max(seconds, 1e-6))))
 
     def _save(self, run: Run) -> None:
-        with spool() as state:
-            run.save(state)
-            self._claim.save(Checkpoint(state, run.draws, run.saved_draws, self._seconds))
+        started = time.monotonic()
+        try:
+            with spool() as state:
+                run.save(state)
+                self._claim.save(Checkpoint(state, run.draws, run.saved_draws, self._seconds))
+        finally:
+            self._saving_seconds = time.monotonic() - started
         run.saved_draws = run.draws.shape[1]
 
     def _summarise(self, problem: Problem, run: Run) -> Outcome:
@@ -154,7 +198,7 @@ class _Attempt:
         )
 
     def _through_outage(self, write: Callable[[], None]) -> None:
-        """Finished work is worth waiting for the database to come back."""
+        """Finished work is worth waiting for the database to come back, or to have room."""
         give_up = time.monotonic() + _OUTAGE_SECONDS
         while time.monotonic() < give_up and not self._context.is_stopping:
             with contextlib.suppress(*UNAVAILABLE):
@@ -164,13 +208,14 @@ class _Attempt:
 
 
 class _Heartbeat:
-    """Keeps a claim's lease and progress fresh, whatever the attempt is busy with."""
+    """Renews a claim's lease and progress, and watches the queue, however busy the attempt is."""
 
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
         self._is_over = threading.Event()
         self.progress = Progress.model_validate(claim.job.progress).at("preparing")
         self.jobs_on_this_worker = claim.jobs_on_this_worker()
+        self.shortest_successor: float | None = None
 
     @contextlib.contextmanager
     def beating(self) -> Iterator[None]:
@@ -190,6 +235,7 @@ class _Heartbeat:
             try:
                 self._claim.renew(self.progress.model_dump())
                 self.jobs_on_this_worker = self._claim.jobs_on_this_worker()
+                self.shortest_successor = queue.shortest_successor(self._claim)
             except ClaimLostError:
                 self._is_over.set()
             except UNAVAILABLE:

@@ -4,6 +4,8 @@ The one message means "claim the next job", so a lost or doubled one does no har
 """
 
 import logging
+import os
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -11,7 +13,7 @@ from typing import Any
 
 from celery import Celery
 from kombu.exceptions import KombuError
-from redis import RedisError
+from redis import AuthenticationError, RedisError, ResponseError
 
 from runtime.logs import labelled
 from store import queue
@@ -39,7 +41,12 @@ _SHARED: dict[str, Any] = {
 
 
 def create_celery(broker_url: str | None) -> Celery:
+    # Celery ranks these above an app's own settings, and they are meant for some other project.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("bayesd", set_as_current=False)
+    if broker_url and broker_url.startswith("rediss:"):
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     app.conf.update(
         {"broker_url": broker_url, **_SHARED} if broker_url else _EMBEDDED,
         # Remote control's traffic is how a fully busy worker notices that Redis went away.
@@ -55,6 +62,25 @@ def create_celery(broker_url: str | None) -> Celery:
     return app
 
 
+def check_broker(app: Celery) -> None:
+    """Raise if the broker is set up wrongly. One that is only down can be waited for."""
+    try:
+        with _connect(app) as connection:
+            connection.default_channel.queue_declare(QUEUE)
+    except UNREACHABLE as error:
+        cause: BaseException | None = error
+        while cause is not None:
+            if isinstance(cause, AuthenticationError | ResponseError | ssl.SSLError):
+                raise ConnectionError(f"BAYESD_BROKER_URL cannot be used: {error}") from None
+            cause = cause.__cause__ or cause.__context__
+        log.warning("The broker is unreachable: %s", error)
+
+
+def _connect(app: Celery) -> Any:
+    options = app.conf.broker_transport_options | {"max_retries": 0}
+    return app.connection_for_write(transport_options=options)
+
+
 def on_message(app: Celery, handle: Callable[[], None]) -> None:
     app.set_default()  # where a pool's threads look the task up
 
@@ -68,11 +94,7 @@ class Publisher:
 
     def __init__(self, app: Celery) -> None:
         self._app = app
-        self._connection = self._connect()
-
-    def _connect(self) -> Any:
-        options = self._app.conf.broker_transport_options | {"max_retries": 0}
-        return self._app.connection_for_write(transport_options=options)
+        self._connection = _connect(app)
 
     def top_up(self, wanted: int) -> None:
         """Publish until the broker holds this many messages."""
@@ -82,7 +104,7 @@ class Publisher:
                 self._app.send_task(TASK, connection=self._connection)
         except UNREACHABLE:
             self._connection.collect()
-            self._connection = self._connect()
+            self._connection = _connect(self._app)
             raise
 
 

@@ -4,6 +4,7 @@ import logging
 import threading
 from typing import Any
 
+import billiard
 from celery import Celery, signals
 from threadpoolctl import threadpool_limits
 
@@ -12,7 +13,7 @@ from runtime.database import open_database
 from runtime.problems import Problems
 from runtime.settings import Settings
 from worker.attempt import run_next_job
-from worker.broker import create_celery, on_message
+from worker.broker import check_broker, create_celery, on_message
 from worker.context import WorkerContext, load_kernels
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,9 @@ class EmbeddedWorker:
 
 
 def run_worker(settings: Settings, concurrency: int | None) -> int:
-    """Work, with one forked child per job, until told to stop. Return the exit code."""
+    """Work, with a child or a thread for each job, until told to stop. Return the exit code."""
+    app = create_celery(settings.broker_url)
+    check_broker(app)
     database = open_database(settings)
     database.engine.dispose()  # children must not share the parent's connections
     context = WorkerContext(settings, database, Problems(database, settings))
@@ -70,11 +73,11 @@ def run_worker(settings: Settings, concurrency: int | None) -> int:
     signals.worker_ready.connect(announce)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps our log format
 
-    app = create_celery(settings.broker_url)
     on_message(app, lambda: run_next_job(context))
     worker = app.Worker(
         hostname=f"bayesd@{context.name}",
-        pool_cls="prefork",
+        # A spawned child, as on macOS, would have neither the context nor the kernels.
+        pool_cls="prefork" if billiard.get_start_method() == "fork" else "threads",
         concurrency=slots,
         quiet=True,
         redirect_stdouts=False,

@@ -2,7 +2,6 @@
 
 import csv
 import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +9,10 @@ import typer
 from typer import Argument, Option
 
 from service import VERSION
+from service.cli import operator
 from service.cli.startup import (
     CommandError,
-    database_for,
+    DataDir,
     plain_failures,
     quick_imports,
     settings_for,
@@ -25,12 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-keys_app = typer.Typer(help="Manage API keys.", no_args_is_help=True)
-app.add_typer(keys_app, name="keys")
-
-DataDir = Annotated[
-    Path | None, Option(help="Where the SQLite database lives. Default: BAYESD_DATA_DIR")
-]
+app.add_typer(operator.commands)
 
 
 def _print_version(is_wanted: bool) -> None:
@@ -116,48 +111,3 @@ def worker(
     if settings.broker_url is None:
         raise CommandError("Set BAYESD_BROKER_URL. Without it, `bayesd serve` is its own worker.")
     raise typer.Exit(run_worker(settings, concurrency))
-
-
-@app.command()
-@plain_failures()
-def migrate(data_dir: DataDir = None) -> None:
-    """Bring the database to the current schema."""
-    database_for(data_dir)
-    print("The database is at the current schema.")
-
-
-@keys_app.command("create")
-@plain_failures()
-def create_key(
-    owner: Annotated[str, Option(help="Whose datasets and jobs it opens")],
-    read_only: Annotated[bool, Option("--read-only", help="For dashboards")] = False,
-    operator: Annotated[bool, Option("--operator", help="May also read /metrics")] = False,
-    data_dir: DataDir = None,
-) -> None:
-    """Print a new key. From then on, every request needs one."""
-    from store import keys
-
-    if not owner.strip() or not owner.isprintable():
-        raise CommandError("--owner needs a name in printable characters.")
-    print(keys.create(database_for(data_dir), owner, read_only=read_only, is_operator=operator))
-
-
-@keys_app.command("list")
-@plain_failures()
-def list_keys(data_dir: DataDir = None) -> None:
-    """Print each key's id, owner, access, date of creation and any `operator`, between tabs."""
-    from store import keys
-
-    for key in keys.list_all(database_for(data_dir)):
-        access = "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"
-        created = datetime.fromtimestamp(key.created_at, UTC).date()
-        print(key.id, key.owner, access, created, *["operator"] * key.is_operator, sep="\t")
-
-
-@keys_app.command("revoke")
-@plain_failures()
-def revoke_key(key_id: Annotated[str, Argument(metavar="ID")], data_dir: DataDir = None) -> None:
-    """Stop a key from working. The server stays closed even if it was the last."""
-    from store import keys
-
-    keys.revoke(database_for(data_dir), key_id)

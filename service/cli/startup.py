@@ -5,11 +5,17 @@ import gc
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 if TYPE_CHECKING:
     from runtime.settings import Settings
     from store.database import Database
+
+DataDir = Annotated[
+    Path | None, Option(help="Where the SQLite database lives. Default: BAYESD_DATA_DIR")
+]
 
 
 class CommandError(Exception):
@@ -43,18 +49,24 @@ def plain_failures() -> Iterator[None]:
 
 
 def _explain(error: Exception) -> str | None:
-    from pydantic import ValidationError
-    from sqlalchemy.exc import ArgumentError, DBAPIError
+    import sqlite3
 
-    from store.errors import ConflictError, NotFoundError
+    from pydantic import ValidationError
+    from sqlalchemy.exc import DBAPIError
+
+    from store.errors import ConflictError, DiskFullError, NotFoundError
 
     if isinstance(error, ValidationError) and error.title == "Settings":
         fault = error.errors()[0]
-        return f"BAYESD_{str(fault['loc'][0]).upper()}: {fault['msg']}."
-    if isinstance(error, DBAPIError):
-        return f"The database cannot be used: {' '.join(str(error.orig).split())}"
-    if isinstance(error, ArgumentError):
-        return "BAYESD_DATABASE_URL should look like postgresql://USER:PASSWORD@HOST/DATABASE."
+        message = fault["msg"].removeprefix("Value error, ")
+        return f"BAYESD_{str(fault['loc'][0]).upper()}: {message}."
+    if isinstance(error, DBAPIError | sqlite3.Error):
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        return f"The database cannot be used: {' '.join(str(cause).split())}"
+    if isinstance(error, DiskFullError):
+        return "The database's disk is full. Free a few megabytes there, and try again."
+    if isinstance(error, RuntimeError) and "no locator available" in str(error):  # Numba's words
+        return "The kernel cache cannot be written. Set NUMBA_CACHE_DIR to a folder that can."
     is_plain = isinstance(error, CommandError | OSError | ConflictError | NotFoundError)
     return str(error) if is_plain else None
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from service import VERSION
 from service.backend import TheBackend
 from service.metrics import JobMetrics
+from store.errors import DiskFullError
 
 router = APIRouter(tags=["operation"])
 
@@ -25,12 +26,15 @@ async def is_alive() -> Health:
 
 @router.get("/readyz")
 def is_ready(backend: TheBackend) -> Health:
-    """The database and the broker are reachable, and an embedded worker has its kernels."""
-    backend.database.ping()
+    """The database has room, it and the broker answer, and an embedded worker has its kernels."""
+    try:
+        backend.database.check_ready()
+    except DiskFullError as error:
+        raise HTTPException(503, str(error)) from None
     if not backend.sweeper.broker_is_reachable:
         raise HTTPException(503, "The broker is unreachable. Jobs are accepted, and wait for it.")
-    if backend.settings.broker_url is None and not backend.has_kernels:
-        raise HTTPException(503, "The kernels are being compiled. Jobs are accepted, and wait.")
+    if backend.settings.broker_url is None and backend.why_no_kernels:
+        raise HTTPException(503, backend.why_no_kernels)
     return Health()
 
 

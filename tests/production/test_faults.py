@@ -1,7 +1,6 @@
 """Real processes, killed, frozen and cut off in mid-run. No job is lost or finished twice."""
 
 import contextlib
-import io
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,6 @@ from dataclasses import dataclass
 import pandas as pd
 import psutil
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.backing import PostgreSQL, Redis
 from tests.support.programs import eventually
@@ -23,18 +21,6 @@ pytestmark = pytest.mark.slow
 
 QUICK = {"lease_seconds": 3, "checkpoint_seconds": 0.1}
 LONG_JOB = small_probit_job(draws=1000, thin=25)  # some seconds
-
-
-def draws_of(client, job):
-    return pd.read_parquet(
-        io.BytesIO(client.get(f"/v1/jobs/{job['id']}/draws?format=parquet").content)
-    )
-
-
-def metric(client, name, **labels):
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    samples = (sample for family in families for sample in family.samples)
-    return next(each.value for each in samples if (each.name, each.labels) == (name, labels))
 
 
 def under_way(client, request=LONG_JOB, draws=100):
@@ -66,7 +52,7 @@ def running_stack():
 @pytest.fixture(scope="module")
 def uninterrupted(running_stack):
     client = running_stack.server.client
-    return draws_of(client, client.fit(LONG_JOB))
+    return client.draws(client.fit(LONG_JOB))
 
 
 @pytest.fixture
@@ -79,13 +65,13 @@ def stack(running_stack, uninterrupted):
 def survived(server, uninterrupted, resumed_by=()):
     """Run a fault in mid-job; the job must then finish once, with the uninterrupted draws."""
     client = server.client
-    finished = metric(client, "bayesd_jobs_finished_total", status="succeeded")
+    finished = client.metric("bayesd_jobs_finished_total", status="succeeded")
     job = under_way(client)
     yield job
     job = client.finish(job)
     assert job["status"] == "succeeded"
-    assert metric(client, "bayesd_jobs_finished_total", status="succeeded") == finished + 1
-    pd.testing.assert_frame_equal(draws_of(client, job), uninterrupted, check_exact=True)
+    assert client.metric("bayesd_jobs_finished_total", status="succeeded") == finished + 1
+    pd.testing.assert_frame_equal(client.draws(job), uninterrupted, check_exact=True)
     if resumed_by:
         logs = "".join(process.log for process in resumed_by)
         assert re.search(rf'Resumed at [1-9]\d* draws", "job": "{job["id"]}', logs)
@@ -106,13 +92,13 @@ def test_a_killed_worker(stack, uninterrupted):
 @pytest.mark.parametrize("whole_group", [False, True])
 def test_a_terminated_worker_hands_its_job_back(stack, uninterrupted, whole_group):
     client, worker = stack.server.client, stack.worker
-    lost = metric(client, "bayesd_job_retries_total", cause="lost")
+    lost = client.metric("bayesd_job_retries_total", cause="lost")
     with survived(stack.server, uninterrupted, [worker]) as job:
         (worker.signal_all if whole_group else worker.process.send_signal)(signal.SIGTERM)
         assert worker.process.wait(60) == 0
         assert client.read(f"/v1/jobs/{job['id']}")["status"] == "queued"
         worker.start()
-    assert metric(client, "bayesd_job_retries_total", cause="lost") == lost
+    assert client.metric("bayesd_job_retries_total", cause="lost") == lost
 
 
 def test_a_killed_api(stack, uninterrupted):
@@ -194,6 +180,23 @@ def test_a_job_that_keeps_killing_its_worker_fails(stack):
     assert (job["status"], job["attempt"]) == ("failed", 3)
     assert "lost 3 times" in job["error"]
     assert client.fit(line_job())["status"] == "succeeded"
+
+
+def test_jobs_lost_together_are_retried_alone(stack, uninterrupted):
+    if usable_cores() < 2:
+        pytest.skip("Two jobs must run at once")
+    client = stack.server.client
+    guilty = under_way(client, endless_job(), draws=1)
+    innocent = under_way(client, draws=1)
+    for attempt in (1, 2, 3):
+        started = f'Attempt {attempt} started", "job": "{guilty["id"]}'
+        eventually(lambda: started in stack.worker.log)  # noqa: B023
+        for child in psutil.Process(stack.worker.process.pid).children():
+            child.kill()
+    assert "lost 3 times" in client.finish(guilty)["error"]
+    innocent = client.finish(innocent)
+    assert (innocent["status"], innocent["attempt"]) == ("succeeded", 2)
+    pd.testing.assert_frame_equal(client.draws(innocent), uninterrupted, check_exact=True)
 
 
 def test_a_cancelled_job_stops_its_chains(stack):

@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from store import datasets
-from store.errors import UNAVAILABLE
+from store.errors import DiskFullError
 from store.parts import PART_BYTES
 from store.schema import dataset_parts
 from tests.support.programs import eventually
@@ -56,7 +56,7 @@ def test_nothing_is_written_after_the_disk_fills(database):
     sa.event.listen(
         database.engine, "connect", lambda db, _: db.execute("PRAGMA max_page_count=200")
     )
-    with pytest.raises(UNAVAILABLE, match="full"):
+    with pytest.raises(DiskFullError):
         create(database, write)
     with database.read() as connection:
         assert connection.execute(dataset_parts.select()).all() == []

@@ -73,7 +73,8 @@ def test_an_attempt_that_lost_its_lease_can_write_nothing(database, submit):
         lambda: stale.save(checkpoint(np.zeros((1, 1, 1)))),
         lambda: stale.finish(DONE),
         lambda: stale.fail("late"),
-        stale.hand_back,
+        lambda: queue.hand_back(stale),
+        lambda: queue.give_way(stale),
     ):
         with pytest.raises(ClaimLostError):
             write()
@@ -90,7 +91,7 @@ def test_the_third_loss_fails_a_job_and_handing_back_is_no_loss(database, submit
     job = submit()
     statuses = []
     for _ in range(3):
-        claim(database).hand_back()
+        queue.hand_back(claim(database))
         claim(database, EXPIRED)
         queue.recover_lost(database)
         statuses.append(jobs.get(database, job.owner, job.id).status)

@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 import httpx
+import pandas as pd
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.programs import eventually, free_port
 
@@ -24,8 +26,8 @@ def environment(settings):
     return inherited | ours | {"PYTHONPATH": str(ROOT)}
 
 
-def run_command(*arguments, **settings):
-    command = [*BAYESD, *map(str, arguments)]
+def run_command(*arguments, launcher=(), **settings):
+    command = [*launcher, *BAYESD, *map(str, arguments)]
     return subprocess.run(command, env=environment(settings), capture_output=True, text=True)
 
 
@@ -57,6 +59,15 @@ class Client(httpx.Client):
     def table(self, job, name, **params):
         return self.read(f"/v1/jobs/{job['id']}/{name}", **params)
 
+    def draws(self, job):
+        answer = self.get(f"/v1/jobs/{job['id']}/draws?format=parquet")
+        return pd.read_parquet(io.BytesIO(answer.content))
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return next(each.value for each in samples if (each.name, each.labels) == (name, labels))
+
     def predict(self, job, body, name="predict", **params):
         return ok(self.post(f"/v1/jobs/{job['id']}/{name}", json=body, params=params))
 
@@ -75,10 +86,13 @@ def refusal(response, status):
 
 
 class Process:
-    """A long-running command in a process group of its own. It can be started again."""
+    """A long-running command in a process group of its own. It can be started again.
 
-    def __init__(self, arguments, settings):
-        self.arguments, self.settings = arguments, settings
+    A `launcher` is a command that runs it, such as `env NAME=VALUE`.
+    """
+
+    def __init__(self, arguments, settings, launcher=()):
+        self.arguments, self.settings, self.launcher = arguments, settings, launcher
         self._log = tempfile.NamedTemporaryFile(prefix="bayesd-log-")  # noqa: SIM115
 
     def __enter__(self):
@@ -100,7 +114,7 @@ class Process:
 
     def start(self):
         self.process = subprocess.Popen(
-            [*BAYESD, *self.arguments],
+            [*self.launcher, *BAYESD, *self.arguments],
             env=environment(self.settings),
             stdout=self._log,
             stderr=self._log,
@@ -124,9 +138,9 @@ class Process:
 
 
 class Server(Process):
-    def __init__(self, **settings):
+    def __init__(self, launcher=(), **settings):
         port = free_port()
-        super().__init__(["serve", "--port", str(port)], settings)
+        super().__init__(["serve", "--port", str(port)], settings, launcher)
         self.url = f"http://127.0.0.1:{port}"
         self.client = Client(self.url)
         self.workers = []
@@ -141,8 +155,8 @@ class Server(Process):
 
 
 class Worker(Process):
-    def __init__(self, *arguments, **settings):
-        super().__init__(["worker", *arguments], settings)
+    def __init__(self, *arguments, launcher=(), **settings):
+        super().__init__(["worker", *arguments], settings, launcher)
 
     def is_ready(self):
         return "Worker ready" in self.log
