@@ -1,27 +1,46 @@
 """`bayesd backup` and `bayesd jobs`, beside a running server."""
 
+import os
 import sqlite3
 from contextlib import closing
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from service.cli.operator import commands
 from store import keys
 from store.database import Database
 from tests.support.programs import eventually
 from tests.support.requests import endless_job, line_job, small_probit_job
-from tests.support.server import Client, Server, run_command
+from tests.support.server import Client, Server, environment
 
 QUICK = {"lease_seconds": 2, "checkpoint_seconds": 0.05}
 
 
-def printed(server, *arguments):
-    done = run_command(*arguments, **server.settings)
-    assert done.returncode == 0, done.stderr
-    return [line.split("\t") for line in done.stdout.splitlines()]
+@pytest.fixture
+def run(monkeypatch):
+    """Run a command in this process, which spares it the imports."""
+    monkeypatch.setattr("runtime.logs.configure_logs", lambda: None)
+
+    def run(*arguments, **settings):
+        variables = dict.fromkeys(os.environ) | environment(settings)
+        return CliRunner().invoke(commands, list(map(str, arguments)), env=variables)
+
+    return run
 
 
-def test_a_backup_taken_under_load_restores_to_the_same_draws(tmp_path):
+@pytest.fixture
+def printed(run):
+    def printed(server, *arguments):
+        done = run(*arguments, **server.settings)
+        assert done.exit_code == 0, done.output
+        return [line.split("\t") for line in done.stdout.splitlines()]
+
+    return printed
+
+
+def test_a_backup_taken_under_load_restores_to_the_same_draws(tmp_path, printed):
     copy = tmp_path / "restored" / "bayesd.db"
     copy.parent.mkdir()
     with Server(data_dir=tmp_path, **QUICK) as server:
@@ -48,22 +67,19 @@ def test_a_backup_taken_under_load_restores_to_the_same_draws(tmp_path):
     pd.testing.assert_frame_equal(restored, straight, check_exact=True)
 
 
-def test_a_backup_replaces_creates_and_migrates_nothing(tmp_path):
+def test_a_backup_replaces_creates_and_migrates_nothing(tmp_path, run):
     copy = tmp_path / "copy.db"
-    assert "no database" in run_command("backup", copy, data_dir=tmp_path).stderr
+    assert "no database" in run("backup", copy, data_dir=tmp_path).output
     assert list(tmp_path.iterdir()) == []
     with closing(sqlite3.connect(tmp_path / "bayesd.db")) as older:
         older.execute("CREATE TABLE of_an_older_release (x)")
-    assert run_command("backup", copy, data_dir=tmp_path).returncode == 0
+    assert run("backup", copy, data_dir=tmp_path).exit_code == 0
     with closing(sqlite3.connect(copy)) as copied:
         assert copied.execute("SELECT count(*) FROM sqlite_master").fetchone() == (1,)
-    assert "exists" in run_command("backup", copy, data_dir=tmp_path).stderr
+    assert "exists" in run("backup", copy, data_dir=tmp_path).output
 
 
-@pytest.mark.parametrize(
-    "database_url", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)], indirect=True
-)
-def test_the_operator_lists_cancels_deletes_and_prunes_across_owners(database_url):
+def test_the_operator_lists_cancels_deletes_and_prunes_across_owners(database_url, run, printed):
     with Server(database_url=database_url) as server:
         database = Database(database_url)
         north, south = (Client(server.url, keys.create(database, owner)) for owner in "ns")
@@ -74,7 +90,7 @@ def test_the_operator_lists_cancels_deletes_and_prunes_across_owners(database_ur
         assert [row[0] for row in listed] == [running, theirs, unnamed, june, may]
         assert [listed[-1][cell] for cell in (1, 2, 5)] == ["n", "succeeded", "a\\x9b"]
         assert int(listed[-1][4]) > 4 * 1000 * 3 * 8
-        assert "--force" in run_command("jobs", "delete", june, **server.settings).stderr
+        assert "--force" in run("jobs", "delete", june, **server.settings).output
 
         assert printed(server, "jobs", "prune", "--older-than", 0.5) == []
         for options in (["--dry-run"], []):
