@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from models.evaluation.mixing import fit_convergence
+from models.evaluation.summary import fit_convergence
 from models.problem import Fit, Problem
 from models.registry import KINDS
 from models.sampling import Sampling, make_plan, run_notes

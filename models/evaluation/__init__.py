@@ -1,10 +1,9 @@
 """The tables that every kind of model has."""
 
 from models.evaluation.chains import AUTOCORRELATION, GEWEKE, TRACE
-from models.evaluation.diagnostics import DIAGNOSTICS
 from models.evaluation.effects import EFFECTS
 from models.evaluation.residuals import RESIDUAL_CHECKS
-from models.evaluation.summary import SUMMARY
+from models.evaluation.summary import DIAGNOSTICS, SUMMARY
 from models.table import Table
 
 COMMON_TABLES: tuple[Table, ...] = (

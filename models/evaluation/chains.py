@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from models.evaluation.mixing import worst_mixing_first
-from models.evaluation.parameters import parameter_positions
+from models.evaluation.summary import parameter_positions, worst_mixing_first
 from models.problem import Fit
 from models.table import Options, Table
 from sampler.diagnostics.autocorrelation import autocorrelation

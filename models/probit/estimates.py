@@ -8,7 +8,7 @@ from models.probit.problem import ProbitProblem
 from models.problem import Fit, mean_draw, once_per_fit
 from sampler.probit.pairs import count_pairs, pearson, tetrachoric
 from sampler.probit.posterior import MISSING
-from sampler.probit.results.components import Components, principal_components
+from sampler.probit.results.structure import Components, principal_components
 from sampler.protocol import Array
 
 ProbitFit: TypeAlias = Fit[ProbitProblem]

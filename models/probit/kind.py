@@ -10,15 +10,12 @@ from models.probit.predictions.predict import PREDICT
 from models.probit.predictions.probability import PROBABILITY
 from models.probit.predictions.simulate import SIMULATE
 from models.probit.prepare import prepare
-from models.probit.review import review
 from models.probit.spec import ProbitSpec
-from models.probit.tables.attributes import ATTRIBUTES
-from models.probit.tables.checks import CHECKS
-from models.probit.tables.clusters import CLUSTERS
-from models.probit.tables.components import COMPONENTS, LOADINGS
+from models.probit.tables.checks import CHECKS, review
 from models.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
 from models.probit.tables.rates import RATES
 from models.probit.tables.reach import REACH
+from models.probit.tables.structure import ATTRIBUTES, CLUSTERS, COMPONENTS, LOADINGS
 from sampler.probit.results.warm import compile_result_kernels
 from tabular.limits import Limits
 

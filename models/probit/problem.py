@@ -15,13 +15,12 @@ from models.probit.new_rows import (
     refuse_misspelt,
 )
 from models.probit.picks import find_picks, number_respondents
-from models.probit.predictions.rows import distinct_rows
 from models.probit.respondents import one_row_each
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.variables import Dimension, Variable
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING, ProbitPosterior
-from sampler.probit.results.integrator import log_probabilities
+from sampler.probit.results.integrator import distinct_rows, log_probabilities
 from sampler.probit.results.simulate import Choices
 from sampler.probit.sampler import ProbitSampler, chain_bytes
 from sampler.protocol import Array, Sampler

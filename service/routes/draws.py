@@ -9,7 +9,7 @@ import pandas as pd
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from models.evaluation.parameters import parameter_positions
+from models.evaluation.summary import parameter_positions
 from models.variables import labels
 from service.backend import Backend, TheBackend
 from service.delivery import choose_format, deliver, deliver_table

@@ -5,16 +5,17 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from models.probit.estimates import ProbitFit
-from models.probit.integration import affordable_effort, integrator_for
-from models.probit.predictions.rows import (
+from models.probit.integration import (
     Probability,
     RowNumber,
-    distinct_rows,
+    affordable_effort,
+    integrator_for,
     probability_frame,
     summarise,
 )
 from models.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
+from sampler.probit.results.integrator import distinct_rows
 from sampler.protocol import Array
 from tabular.messages import InputError, listed
 from tabular.spec import Spec

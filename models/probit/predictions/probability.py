@@ -7,19 +7,19 @@ import pandas as pd
 from pydantic import Field
 
 from models.probit.estimates import ProbitFit, observed_rates, population
-from models.probit.integration import affordable_effort, integrator_for
-from models.probit.item_names import check_items
-from models.probit.predictions.rows import (
+from models.probit.integration import (
     Probability,
     RowNumber,
-    distinct_rows,
+    affordable_effort,
+    integrator_for,
     probability_frame,
     summarise,
 )
+from models.probit.item_names import check_items
 from models.probit.problem import ProbitProblem
 from models.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
-from sampler.probit.results.integrator import Estimate
+from sampler.probit.results.integrator import Estimate, distinct_rows
 from sampler.protocol import Array
 from tabular.messages import InputError
 from tabular.spec import Name, Spec

@@ -12,8 +12,7 @@ from models.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.coverage import Shortlist, observed_reach, shortlist_sets
-from sampler.probit.results.effort import Effort
-from sampler.probit.results.integrator import Estimate
+from sampler.probit.results.integrator import Effort, Estimate
 from sampler.probit.results.simulate import simulate_population
 from sampler.protocol import Array
 from tabular.messages import InputError, listed

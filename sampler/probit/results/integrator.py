@@ -3,6 +3,7 @@
 A subset of the draws gets only a few quasi-random points each. The same points at that subset's
 mean make nearly the same error, and a long run at the mean of all draws, the anchor, tells what the
 error is. Taking it away removes most of the noise of both the points and the subset.
+A request gets the most draws and points that keep it quick.
 """
 
 import functools
@@ -15,9 +16,7 @@ from sampler.compiled.lanes import WIDTH, aligned
 from sampler.diagnostics.series import evenly_spaced
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
-from sampler.probit.results.effort import Effort
-from sampler.probit.results.ghk import integrate
-from sampler.probit.results.ordering import least_likely_first
+from sampler.probit.results.ghk import integrate, least_likely_first
 from sampler.protocol import Array, Draws
 
 _LARGEST_MEAN = 1e6
@@ -27,6 +26,47 @@ _CAREFUL_ANCHOR_POINTS = 2**14
 _LIKELIHOOD_POINTS = 32
 _RARE_POINTS = 2**12
 _NO_POINTS = np.zeros((1, 1, WIDTH), np.float32)
+
+
+class Effort(NamedTuple):
+    """All are multiples of WIDTH but `points`, which is a power of two."""
+
+    draws: int
+    points: int  # for each draw
+    anchor_points: int  # for the posterior mean
+
+
+EFFORTS = (
+    Effort(2048, 128, 2**17),
+    Effort(1024, 64, 2**14),
+    Effort(512, 32, 2**12),
+    Effort(256, 32, 2**11),
+    Effort(128, 32, 2**11),
+)
+
+# Work is in evaluations of Φ, which take about a nanosecond.
+_WORK_BUDGET = 3e8
+_MOST_CELLS = 2**24  # in any one array
+
+
+def work(effort: Effort, known: Array, wanted: Array | int) -> float:
+    """The work of rows with `known` answers, and `wanted` items in all."""
+    products = known * (wanted - known / 2)
+    per_point = 3 * known + (wanted - known) + products / 16
+    per_draw = 12 * wanted + products * (3 + known / 3) / 16
+    points = (effort.draws + WIDTH) * effort.points + effort.anchor_points
+    return float(
+        np.sum(effort.draws * per_draw + np.where(known, points, effort.draws) * per_point)
+    )
+
+
+def choose_effort(layout: Layout, known: Array, wanted: Array | int) -> Effort:
+    for effort in EFFORTS:
+        points = max(effort.draws * effort.points, effort.anchor_points)
+        cells = max(effort.draws * layout.parameter_count, points * max(layout))
+        if cells <= _MOST_CELLS and work(effort, known, wanted) <= _WORK_BUDGET:
+            return effort
+    return EFFORTS[-1]
 
 
 class Estimate(NamedTuple):
@@ -192,3 +232,16 @@ def _shifted(values: Array, rough: Array, precise: Array) -> Array:
     share *= (precise - rough) / (rough + np.finfo(rough.dtype).tiny ** 0.8)
     share += values
     return share.clip(0, 1, out=share)
+
+
+class DistinctRows(NamedTuple):
+    covariates: Array
+    answers: Array
+    positions: Array  # of each row sent, among these
+
+
+def distinct_rows(covariates: Array, answers: Array) -> DistinctRows:
+    joined = np.hstack([np.ascontiguousarray(covariates).view(np.int8), answers])
+    keys = np.ascontiguousarray(joined).view(f"V{joined.shape[1]}").ravel()
+    _, first, positions = np.unique(keys, return_index=True, return_inverse=True)
+    return DistinctRows(covariates[first], np.ascontiguousarray(answers[first]), positions)

@@ -7,8 +7,7 @@ from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.averages import cdf_in_place
 from sampler.probit.results.coverage import count_in_all
-from sampler.probit.results.effort import EFFORTS
-from sampler.probit.results.integrator import Integrator
+from sampler.probit.results.integrator import EFFORTS, Integrator
 
 
 def compile_result_kernels() -> None:

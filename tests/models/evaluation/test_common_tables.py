@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from models.evaluation.mixing import fit_convergence
+from models.evaluation.summary import fit_convergence
 from models.problem import Fit
 from models.variables import Dimension, Variable
 from sampler.diagnostics.convergence import Convergence

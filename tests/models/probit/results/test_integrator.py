@@ -4,8 +4,7 @@ from scipy.special import ndtr
 
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
-from sampler.probit.results.effort import EFFORTS
-from sampler.probit.results.integrator import Integrator
+from sampler.probit.results.integrator import EFFORTS, Integrator
 from tests.models.probit.results.oracles import orthant
 
 ONE = np.ones((1, 1))
