@@ -13,6 +13,7 @@ NAMES = (
     "tetrachoric",
     "regression",
     "regression_service",
+    "checks",
     "files",
     "load",
     "large_jobs",

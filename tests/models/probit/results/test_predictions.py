@@ -50,6 +50,11 @@ def test_predict_lists_unanswered_and_constant_items_row_by_row(shoppers):
     assert found.probability[0] == found.probability[5]
 
 
+def test_rows_that_answer_every_item_are_told_which_columns_to_leave_out(scotch, scotch_frame):
+    with pytest.raises(InputError, match=r"Leave out the columns .*'Chivas.Regal'"):
+        predict(PROBIT, scotch, "predict", scotch_frame[:3])
+
+
 def test_a_few_rows_get_exactly_the_answers_that_each_gets_alone(shoppers):
     rows = [PERSON | {"tea": 1}, PERSON | {"age": 20, "jam": 0, "coffee": 1}, PERSON]
     together = predict(PROBIT, shoppers, "predict", rows)
