@@ -25,7 +25,7 @@ _LONGEST_STEP_BYTES = 64 * _MIB  # of shrinking the file, during which other wri
 
 class SqliteFile:
     def __init__(self, path: Path, reserve_bytes: int | None = None) -> None:
-        self.path = path
+        self.path, self._log = path, Path(f"{path}-wal")
         # SQLite's own wait for the write lock sleeps and retries; this one wakes at once.
         self.one_writer = threading.Lock()
         share = shutil.disk_usage(path.parent).total // _SMALL_DISK_SHARE
@@ -40,6 +40,8 @@ class SqliteFile:
 
     def check_room(self, size: int, *, is_accepted: bool) -> None:
         """Work that has been accepted may use half of the reserve."""
+        with suppress(FileNotFoundError):  # what is in the log has yet to reach the database
+            size = max(size, self._log.stat().st_size)
         if self._free_bytes - size < self._reserve_bytes // (2 if is_accepted else 1):
             raise DiskFullError
 
@@ -78,7 +80,7 @@ class SqliteFile:
 
         def flush() -> None:
             # SQLite holds no lock on this file for a close to drop, and a commit reports any error.
-            with suppress(OSError), Path(f"{self.path}-wal").open("r+b") as log:
+            with suppress(OSError), self._log.open("r+b") as log:
                 while not is_written.wait(0.002):
                     os.fsync(log)
 

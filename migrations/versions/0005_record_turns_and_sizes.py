@@ -12,7 +12,16 @@ def _size(table: str, column: str, condition: str) -> str:
 
 
 def upgrade() -> None:
-    op.rename_table("tallies", "counters")
+    # Copied, since SQLite renames no table while a user's own view lacks the `bi_*` views.
+    op.create_table(
+        "counters",
+        sa.Column("event", sa.Text(), primary_key=True),
+        sa.Column("bucket", sa.Integer(), primary_key=True),
+        sa.Column("events", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+    )
+    op.execute("INSERT INTO counters SELECT * FROM tallies")
+    op.drop_table("tallies")
     op.add_column("jobs", sa.Column("queued_at", sa.Double()))
     op.add_column("jobs", sa.Column("claimed_at", sa.Double()))
     op.add_column(

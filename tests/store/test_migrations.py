@@ -1,11 +1,17 @@
+import lzma
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from alembic import command
 
+from models.stored_tables import view_columns
+from store import checkpoints, counters, jobs
 from store.database import Database
 from store.errors import UNAVAILABLE, ConflictError
 from store.migrate import alembic_config, migrate
+from tests.store.freeze import RELEASED
 
 
 def test_the_migrations_give_exactly_the_schema(database):
@@ -48,3 +54,20 @@ def test_a_transaction_that_stalled_counts_as_an_outage(postgresql):
 
     with pytest.raises(UNAVAILABLE):
         stall()
+
+
+def test_a_released_database_keeps_its_counters_and_its_users_views_and_can_shrink(tmp_path):
+    path = tmp_path / "bayesd.db"
+    path.write_bytes(lzma.decompress((RELEASED / "0.1.1.db.xz").read_bytes()))
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("CREATE VIEW own AS SELECT job_name FROM bi_jobs WHERE is_latest")
+    database = Database(f"sqlite:///{path}")
+    migrate(database, view_columns())
+    assert sum(count.events for count in counters.read(database)) == 2
+    with database.read() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM own").scalar() == 2
+
+    job, size = jobs.latest(database, "default", "probit"), path.stat().st_size
+    assert job.stored_bytes > checkpoints.read_draws(database, job).nbytes
+    jobs.delete(database, job.owner, job.id)
+    assert path.stat().st_size < size - 0.9 * job.stored_bytes
