@@ -16,6 +16,7 @@ NAMES = (
     "checks",
     "files",
     "load",
+    "sharing",
     "large_jobs",
 )
 

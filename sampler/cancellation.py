@@ -1,29 +1,24 @@
-"""Stopping work that nobody waits for any more. Long loops call `stop_if_cancelled`."""
+"""Lets whoever started long work stop it, or hold it up. Its loops call `stop_if_cancelled`."""
 
-import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
 Value = TypeVar("Value")
 
-_signal: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
+_check: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
-class CancelledWorkError(Exception):
-    """The work was stopped before it had a result."""
-
-
-def cancellable(work: Callable[[], Value], signal: threading.Event) -> Value:
-    """Do `work` on this thread, until it ends or finds that `signal` is set."""
-    token = _signal.set(signal)
+def cancellable(work: Callable[[], Value], check: Callable[[], None]) -> Value:
+    """Do `work` on this thread. Between its steps, `check` may wait, or raise to stop it."""
+    token = _check.set(check)
     try:
         return work()
     finally:
-        _signal.reset(token)
+        _check.reset(token)
 
 
 def stop_if_cancelled() -> None:
     """Does nothing outside `cancellable`."""
-    if (signal := _signal.get()) and signal.is_set():
-        raise CancelledWorkError
+    if check := _check.get():
+        check()

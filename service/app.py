@@ -51,9 +51,9 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
         middleware=[
             Middleware(OutcomeMiddleware),
             Middleware(PrefixMiddleware),
-            Middleware(CallerMiddleware),
             Middleware(RefusalPageMiddleware),
             Middleware(AccessMiddleware, backend.database, is_bound_to_loopback),
+            Middleware(CallerMiddleware),
             Middleware(BodyLimitMiddleware, backend.settings),
             Middleware(
                 GZipMiddleware, compresslevel=1, exclude_content_types=_NOT_WORTH_COMPRESSING

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         log.info("Serving at %s", _url(host, listener))
         if not is_loopback(host) and not keys.any_ever_created(backend.database):
             log.warning("Requests need a key: run `bayesd keys create --owner NAME`")
+        sys.setswitchinterval(0.001)  # a quick request waits so long for each thread that computes
         backend.start()
         threading.Thread(target=backend.warm_up, name="warm-up", daemon=True).start()
         server.run([listener])

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from sampler.cancellation import stop_if_cancelled
 from service.formats.frames import python_rows, spooled
 from tabular.messages import LimitError
 
@@ -52,6 +53,7 @@ def _write(path: Path, tables: Mapping[str, Iterable[pd.DataFrame]]) -> None:
             sheet.freeze_panes(1, 0)
             sheet.set_row(0, None, bold)
             for row, values in enumerate(_header_and_rows(frames)):
+                stop_if_cancelled()
                 for column, value in enumerate(values):
                     _write_cell(sheet, row, column, value)
 
