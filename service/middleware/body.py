@@ -1,7 +1,9 @@
 """Limits on a request's body, enforced as it arrives."""
 
+import json
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -54,6 +56,14 @@ async def _wait_for_room(request: Request, backend: Backend) -> None:
         await backend.json_bytes.hold(size)
 
 
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        """A large body is parsed on its owner's share."""
+        parse = partial(json.loads, body := await self.body())
+        backend: Backend = self.app.state.backend
+        return await backend.heavy(parse) if len(body) > _SMALL_BODY else parse()
+
+
 class JsonRoute(APIRoute):
     """Reads a body as JSON whatever its content type, since `curl -d` calls everything a form."""
 
@@ -70,7 +80,7 @@ class JsonRoute(APIRoute):
                 request.receive,
                 lambda size: limits.check("max_json_bytes", size, advice),
             )
-            request = Request(request.scope, receive)
+            request = _JsonRequest(request.scope, receive)
             await _wait_for_room(request, backend)
             await request.body()  # FastAPI would turn a refusal raised in here into a bare 400
             try:

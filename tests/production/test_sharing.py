@@ -1,61 +1,64 @@
-"""Jobs take turns on a worker that is full, in both modes."""
+"""One key's slow requests hold up nobody else, and end when their clients go."""
 
 import contextlib
-import os
-from types import SimpleNamespace
+import json
+import select
+import socket
 
-import pandas as pd
 import pytest
 
-from store import keys
-from store.database import Database
-from tests.support.backing import Redis
-from tests.support.programs import eventually, program
-from tests.support.requests import endless_job, line_job, small_probit_job
-from tests.support.server import Client, Server, Worker, ok
+from tests.support.programs import eventually
+from tests.support.requests import LINE, SCOTCH, line_job
+from tests.support.server import Client, Server, run_command
+
+FLOOD = 60
 
 
-@pytest.fixture(scope="module", params=["embedded", "distributed"])
-def team(request, tmp_path_factory):
-    """Two owners, and a worker with one core."""
-    one_core = [program("taskset"), "--cpu-list", str(max(os.sched_getaffinity(0)))]
-    settings = {"checkpoint_seconds": 0.1}
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(data_dir=tmp_path_factory.mktemp("sharing")) as server:
+        yield server
+
+
+def key_for(server, owner, *options):
+    return run_command(
+        "keys", "create", "--owner", owner, *options, **server.settings
+    ).stdout.strip()
+
+
+@contextlib.contextmanager
+def flooding(server, key, request_line, body=""):
+    """Yield a count of the requests that have been answered. All are abandoned at the end."""
+    head = f"Host: localhost\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(body)}"
     with contextlib.ExitStack() as stack:
-        if request.param == "embedded":
-            settings["database_url"] = f"sqlite:///{tmp_path_factory.mktemp('team')}/bayesd.db"
-            server = stack.enter_context(Server(one_core, **settings))
-        else:
-            settings["database_url"] = request.getfixturevalue("postgresql").new_database()
-            settings["broker_url"] = stack.enter_context(Redis()).url
-            server = stack.enter_context(Server(**settings))
-            stack.enter_context(Worker(launcher=one_core, **settings))
-        database = Database(settings["database_url"])
-        north, south = (
-            stack.enter_context(Client(server.url, keys.create(database, owner, is_operator=True)))
-            for owner in ("north", "south")
-        )
-        yield SimpleNamespace(north=north, south=south)
+        address = "127.0.0.1", server.client.base_url.port
+        clients = [stack.enter_context(socket.create_connection(address)) for _ in range(FLOOD)]
+        for client in clients:
+            client.sendall(f"{request_line} HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())
+        yield lambda: len(select.select(clients, [], [], 0)[0])
 
 
-def test_short_jobs_get_past_endless_ones_of_any_owner(team):
-    endless = [f"/v1/jobs/{team.north.submit(endless_job())['id']}" for _ in range(2)]
-    eventually(lambda: all(team.north.read(each)["attempt"] for each in endless))
-    assert team.south.fit(line_job())["status"] == "succeeded"
-    assert team.north.fit(line_job())["status"] == "succeeded"
-    assert [ok(team.north.post(f"{each}/cancel"))["status"] for each in endless] == 2 * [
-        "cancelled"
-    ]
+def test_a_flood_holds_up_nobody_and_ends_with_its_clients(server):
+    loud_key, reading_key = key_for(server, "loud"), key_for(server, "loud", "--read-only")
+    with Client(server.url, loud_key) as loud, Client(server.url, key_for(server, "q")) as quiet:
+        own = quiet.fit(line_job())
+        scotch = loud.fit({"dataset": loud.upload(SCOTCH), "model": {"kind": "probit"}})
+        reach = f"GET /v1/jobs/{scotch['id']}/reach?size=7&top=200"
+        rows = "".join(f"g{row % 400},{row % 7}\n" for row in range(20_000))
+        model = {"kind": "regression", "formula": "y ~ g"}
+        submission = json.dumps({"dataset": loud.upload(f"g,y\n{rows}"), "model": model})
 
+        with (
+            flooding(server, reading_key, reach) as reads_answered,
+            flooding(server, loud_key, "POST /v1/jobs", submission) as submissions_answered,
+        ):
+            assert quiet.table(own, "summary")
+            assert quiet.table(own, "summary", level=0.5)
+            assert quiet.upload(LINE)
+            assert loud.table(scotch, "summary")
+            assert max(reads_answered(), submissions_answered()) < FLOOD / 2
 
-def test_jobs_that_take_turns_give_the_draws_that_they_give_alone(team):
-    request = small_probit_job(chains=2, draws=1000, thin=30)
-    alone = team.north.fit(request)
-    assert alone["attempt"] == 1
-    submitted = {client: client.submit(request) for client in (team.north, team.south)}
-    attempts = 0
-    for client, job in submitted.items():
-        attempts += client.finish(job)["attempt"]
-        pd.testing.assert_frame_equal(client.draws(job), team.north.draws(alone), check_exact=True)
-    assert attempts > 2
-    assert team.north.metric("bayesd_job_retries_total", cause="turn") > 0
-    assert team.north.metric("bayesd_job_retries_total", cause="lost") == 0
+        eventually(lambda: server.log.count("/reach ") == FLOOD)
+        assert server.log.count("/reach 200") < FLOOD / 2
+        assert len(loud.read("/v1/jobs")) < FLOOD / 2
+        assert "The request failed" not in server.log

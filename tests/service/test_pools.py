@@ -14,10 +14,10 @@ from service.pools import Allowance, CallerMiddleware, Pool
 class Call:
     """A request by `owner` that awaits `action`, and whose client can go."""
 
-    def __init__(self, owner, action):
+    def __init__(self, owner, action, owners=None):
         self._messages = asyncio.Queue()
         scope = {"type": "http", "state": {"owner": owner}}
-        app = CallerMiddleware(lambda *_: action())
+        app = CallerMiddleware(lambda *_: action(), {} if owners is None else owners)
         self.task = asyncio.create_task(app(scope, self._messages.get, None))
 
     def leave(self):
@@ -89,3 +89,28 @@ def test_what_a_request_holds_is_given_back_when_it_ends():
         await asyncio.wait_for(asyncio.gather(*tasks), 20)
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(("calls", "has_company"), [(3, True), (3, False), (2, True)])
+def test_only_a_flood_is_rationed_and_only_while_another_owner_is_active(
+    monkeypatch, calls, has_company
+):
+    pauses, sleep = [], time.sleep
+    monkeypatch.setattr("service.pools.time.sleep", lambda left: (pauses.append(left), sleep(left)))
+
+    async def scenario():
+        pool, owners, may_start = Pool(share=1), {}, threading.Event()
+
+        def compute():
+            may_start.wait(20)
+            stop = time.thread_time() + 0.02
+            while time.thread_time() < stop:
+                stop_if_cancelled()
+
+        flood = [Call("north", lambda: pool.run(compute), owners).task for _ in range(calls)]
+        await Call("south" if has_company else "north", lambda: asyncio.sleep(0), owners).task
+        may_start.set()
+        await asyncio.gather(*flood)
+
+    asyncio.run(scenario())
+    assert bool(pauses) == (calls == 3 and has_company)
