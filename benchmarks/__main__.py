@@ -16,7 +16,7 @@ NAMES = (
     "checks",
     "files",
     "load",
-    "sharing",
+    "flood",
     "large_jobs",
 )
 

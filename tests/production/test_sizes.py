@@ -7,8 +7,13 @@ import pandas as pd
 import psutil
 import pytest
 
+from models.probit.problem import footprint
+from models.sampling import JobLimits, Sampling
+from sampler.probit.layout import Layout
+from tabular.limits import Limits
+from tabular.messages import LimitError
 from tests.support.requests import small_probit_job
-from tests.support.server import Server, refusal
+from tests.support.server import ROOT, Server, refusal
 
 pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 
@@ -64,3 +69,22 @@ def test_a_fit_that_is_too_large_is_refused_before_it_is_built(server, shape):
     finally:
         process.rlimit(resource.RLIMIT_DATA, before)
     assert "BAYESD_MAX_" in refusal(answer, 413)
+
+
+def test_the_manual_gives_the_largest_probits_that_are_accepted():
+    manual = (ROOT / "docs/operation.md").read_text().partition("| Items | 1 term")[2]
+    rows = [line.replace(",", "").strip("|").split("|") for line in manual.splitlines()[2:7]]
+    limits = JobLimits.of(Sampling(), Limits())
+
+    def check(respondents, items, terms):
+        limits.check("max_rows", respondents)
+        labels = 20 * items * (items + terms)
+        limits.check_footprint(footprint(respondents, Layout(items, terms), labels))
+
+    assert len(rows) == 5
+    for count, *largest in (map(int, row) for row in rows):
+        for terms, respondents in zip((1, 10, 100, 500), largest, strict=True):
+            if respondents:
+                check(respondents, count, terms)
+            with pytest.raises(LimitError):
+                check(int(1.1 * respondents) + 1, count, terms)
