@@ -38,7 +38,7 @@ def build_prior(prior: PriorSpec, is_fitted: Array, from_user_units: Array) -> P
             "near certainty. Check its units."
         )
     _check_covariance("beta_variance", variance)
-    return ProbitPrior(mean, variance, _df(prior.df, len(mean)), _scale(prior.scale, is_fitted))
+    return ProbitPrior(mean, variance, _df(prior.df, len(mean)), _scale(prior.scale, is_fitted), False)
 
 
 def _array(field: str, numbers: Numbers | None) -> Array:

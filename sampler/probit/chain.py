@@ -6,12 +6,13 @@ pass over the data reads memory once, in order. The last tile is filled up with 
 answered nothing.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from sampler.compiled.jit import inlined
+from sampler.compiled.jit import inlined, kernel
 from sampler.compiled.lanes import WIDTH, Lanes, aligned, load
 from sampler.probit.posterior import MISSING, ProbitPosterior
 from sampler.protocol import Array
@@ -24,6 +25,7 @@ class Model(NamedTuple):
 
     respondents: int
     signs: Array  # (items, tiles, WIDTH) int8: 1 for yes, −1 for no, 0 for missing
+    is_identified: bool
     df: float
     scale: Array  # (items, items)
     beta_shift: Array  # (items, terms): the precision times the mean
@@ -56,6 +58,16 @@ def residual(chain: Chain, tile: int, item: int) -> Lanes:
     return total
 
 
+@kernel
+def prior_units(model: Model, chain: Chain) -> Array:
+    """(items,): the normal prior is for each item's coefficients divided by this."""
+    units = np.ones(len(chain.covariance))
+    if model.is_identified:
+        for item in range(len(units)):
+            units[item] = math.sqrt(chain.covariance[item, item])
+    return units
+
+
 def residual_chunks(chain: Chain) -> Iterator[tuple[slice, Array]]:
     """Runs of tiles, each as a float64 (items + terms, respondents): e above x."""
     items = len(chain.coefficients)
@@ -80,6 +92,7 @@ def build_model(posterior: ProbitPosterior) -> Model:
     return Model(
         respondents=len(answers),
         signs=tiled(((2 * answers - 1) * (answers != MISSING)).T, np.int8),
+        is_identified=prior.is_identified,
         df=float(prior.df),
         scale=_plain(prior.scale),
         beta_shift=_plain(shift.reshape(items, terms)),

@@ -16,8 +16,6 @@ def measure_curvature(model: Model, chain: Chain, separations: list[Separation])
     positions = np.hstack([-scales * chain.precision, chain.coefficients / scales])
     np.fill_diagonal(positions, 0)
     curvature = np.zeros(chain.metric.shape)
-    curvature[:, :items, :items] = model.scale
-    curvature[:, items:, items:] = model.beta_precision * scales[:, None] ** 2
     # These directions have a move of their own. Left soft, they would send trajectories into walls.
     for item, direction, squares in separations:
         curvature[item, items:, items:] += 0.25 * squares * np.outer(direction, direction)
@@ -26,9 +24,27 @@ def measure_curvature(model: Model, chain: Chain, separations: list[Separation])
             to_root_curvature(weights.reshape(-1, WIDTH), model.signs[item, tiles])
             weighted = columns * weights.astype(np.float64)
             curvature[item] += weighted @ weighted.T
+    if model.is_identified:
+        for matrix, position in zip(curvature, positions, strict=True):
+            _to_reported_coefficients(matrix, position, chain.covariance)
+    curvature[:, :items, :items] += model.scale
+    curvature[:, items:, items:] += model.beta_precision * (
+        1 if model.is_identified else scales[:, None] ** 2
+    )
     units = np.concatenate([np.diag(chain.covariance) ** -0.5, np.ones(terms)])
     curvature *= np.outer(units, units)
     return curvature
+
+
+def _to_reported_coefficients(curvature: Array, position: Array, covariance: Array) -> None:
+    """Change a curvature in the position, in place, to one in the collapsed move's point."""
+    theta, gamma = np.split(position, [len(covariance)])
+    variance = 1 + theta @ covariance @ theta
+    gamma_by_theta = np.outer(gamma, covariance @ theta) / variance
+    for side in curvature, curvature.T:
+        by_theta, by_gamma = np.split(side, [len(theta)], axis=1)
+        by_theta += by_gamma @ gamma_by_theta
+        by_gamma *= np.sqrt(variance)
 
 
 def set_metric(chain: Chain, curvature: Array) -> None:

@@ -8,12 +8,13 @@ MISSING = -1
 
 
 class ProbitPrior(NamedTuple):
-    """B ~ normal and Σ ~ inverse-Wishart(df, scale), on the unidentified scale."""
+    """Normal coefficients, independent of Σ ~ inverse-Wishart(df, scale)."""
 
     beta_mean: Array  # (items, terms)
     beta_variance: Array  # (items, terms, terms) if items are independent, else (items·terms)²
     df: float
     scale: Array  # (items, items)
+    is_identified: bool  # whether the normal is for each item's b/σ, as reported, or for b itself
 
 
 class ProbitPosterior(NamedTuple):

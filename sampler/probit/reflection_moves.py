@@ -1,6 +1,6 @@
 """Moves for a nearly singular Σ, where each latent is pinned by the others.
 
-The default prior leads there when covariates are many and respondents few, as do duplicate items.
+Duplicate items lead there, as does the unidentified prior with many covariates and few respondents.
 Each move here follows a line on which many latents change together. It finds the stretch where
 all of them keep their signs and the density stays above a random level, and jumps to its mirror
 image in that stretch. Mirroring carries on in one direction where fresh draws would diffuse.
@@ -15,7 +15,7 @@ from sampler.compiled.jit import inlined, kernel
 from sampler.compiled.lanes import Lanes, filled, highest, load, store, where
 from sampler.probit.chain import Chain, Model, residual
 from sampler.probit.noise import random_integers
-from sampler.probit.regression import RowPrior, dot, read_row, row_prior, write_row
+from sampler.probit.regression import RowPrior, coefficient_factors, dot, marginal_sd, read_row, row_prior, write_row
 from sampler.probit.scale_move import move_scale
 from sampler.protocol import Array
 
@@ -59,17 +59,22 @@ def _slide(generator: np.random.Generator, signs: Array, chain: Chain, leader: i
 
 @inlined
 def _prior_stretch(
-    generator: np.random.Generator, prior: RowPrior, position: Array, scale: float, column: int
+    generator: np.random.Generator,
+    prior: RowPrior,
+    position: Array,
+    scale: float,
+    factor: float,
+    column: int,
 ) -> tuple[float, float]:
-    """The changes of one coordinate of the position that stay above a random level of its prior."""
+    """The changes of one coordinate that stay above a random level of its prior, with m fixed."""
     items = len(prior.scale)
     if column < items:
         curvature = prior.scale[column, column]
         slope = prior.scale[prior.item, column] / scale - dot(prior.scale[column], position)
     else:
         term = column - items
-        curvature = prior.precision[term, term] * scale * scale
-        slope = (prior.shift[term] - dot(prior.precision[term], position[items:]) * scale) * scale
+        curvature = prior.precision[term, term] * factor * factor
+        slope = (prior.shift[term] - dot(prior.precision[term], position[items:]) * factor) * factor
     centre = slope / curvature
     radius = math.sqrt(centre * centre - 2 * math.log1p(-generator.random()) / curvature)
     return centre - radius, centre + radius
@@ -90,20 +95,40 @@ def _sign_stretch(
 
 
 @inlined
+def _follow_multiplier(
+    generator: np.random.Generator, prior: RowPrior, position: Array, factor: float, growth: float
+) -> float:
+    """The new m if θᵀΣθ grows so, or 0 if a Metropolis test on the normal prior rejects that."""
+    new = 1 / math.sqrt(1 / (factor * factor) + growth)
+    linear, square = coefficient_factors(prior, position)
+    log_ratio = len(prior.shift) * math.log(new / factor)
+    log_ratio += (new - factor) * (linear - square * (new + factor) / 2)
+    return new if math.log1p(-generator.random()) < log_ratio else 0.0
+
+
+@inlined
 def _shear_item(
     generator: np.random.Generator, model: Model, chain: Chain, columns: Array, item: int
 ) -> None:
     """Move each coordinate of the position, holding the errors of the regression fixed."""
     tiles, signs = chain.tiles, model.signs[item]
-    prior = row_prior(model, chain.coefficients, item)
+    prior = row_prior(model, chain, item)
     old, old_scale = read_row(chain, item)
-    position = old.copy()
+    position, items = old.copy(), len(model.signs)
+    factor = 1 / marginal_sd(prior, old, np.empty(items)) if prior.is_identified else old_scale
     for column in range(len(position)):
         if column == item:
             continue
-        low, high = _prior_stretch(generator, prior, position, old_scale, column)
+        low, high = _prior_stretch(generator, prior, position, old_scale, factor, column)
         least, most = _sign_stretch(tiles, item, signs, columns, column)
         change = max(low, least / old_scale) + min(high, most / old_scale)
+        if prior.is_identified and column < items:
+            covariances = prior.covariance[column]
+            growth = change * (2 * dot(covariances, position) + change * covariances[column])
+            new = _follow_multiplier(generator, prior, position, factor, growth)
+            if new == 0:
+                continue
+            factor = new
         position[column] += change
         for tile in range(len(tiles)):
             latent = load(tiles, (tile, item)) + change * old_scale * load(columns, (tile, column))

@@ -11,17 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.compiled.jit import kernel, vector_kernel
-from sampler.probit.chain import Chain, Model
+from sampler.probit.chain import Chain, Model, prior_units
 from sampler.protocol import Array
 
 
 class RowPrior(NamedTuple):
     """The prior of an item's row given the rest. Its log-density in (θ, γ, log s) is
 
-    (terms − df)·log s − V_jj/2s² + θ·V_j/s − θᵀVθ/2 + s·γ·shift − s²·γᵀ·precision·γ/2.
+    −df·log s − V_jj/2s² + θ·V_j/s − θᵀVθ/2 + terms·log m + m·γ·shift − m²·γᵀ·precision·γ/2,
+
+    where m·γ are the coefficients that have the normal prior. If that is identified they are
+    b_j/√Σ_jj, so m = 1/√(1 + θᵀΣθ). Otherwise they are b_j, and m = s.
     """
 
     item: int
+    is_identified: bool
+    covariance: Array  # Σ
     df: float
     scale: Array  # V
     shift: Array
@@ -48,13 +53,32 @@ def multiply(matrix: Array, vector: Array, product: Array) -> None:
 
 
 @kernel
-def row_prior(model: Model, coefficients: Array, item: int) -> RowPrior:
-    shift = model.beta_shift[item].copy()
+def row_prior(model: Model, chain: Chain, item: int) -> RowPrior:
+    shift, precision = model.beta_shift[item].copy(), model.beta_precision[item]
     if model.beta_coupling.size:
-        for term in range(len(shift)):
-            for other in range(len(coefficients)):
-                shift[term] -= dot(model.beta_coupling[item, term, other], coefficients[other])
-    return RowPrior(item, model.df, model.scale, shift, model.beta_precision[item])
+        for other, unit in enumerate(prior_units(model, chain)):
+            for term in range(len(shift)):
+                coupling = model.beta_coupling[item, term, other]
+                shift[term] -= dot(coupling, chain.coefficients[other]) / unit
+    return RowPrior(
+        item, model.is_identified, chain.covariance, model.df, model.scale, shift, precision
+    )
+
+
+@kernel
+def coefficient_factors(prior: RowPrior, position: Array) -> tuple[float, float]:
+    """γ·shift and γᵀ·precision·γ."""
+    gamma, square = position[len(prior.scale) :], 0.0
+    for term in range(len(gamma)):
+        square += gamma[term] * dot(prior.precision[term], gamma)
+    return dot(prior.shift, gamma), square
+
+
+@kernel
+def marginal_sd(prior: RowPrior, position: Array, covariances: Array) -> float:
+    """√(1 + θᵀΣθ): the latent's sd in units of s. Also sets `covariances` to Σθ."""
+    multiply(prior.covariance, position, covariances)
+    return math.sqrt(1 + dot(covariances, position))
 
 
 @kernel

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from sampler.compiled.jit import inlined, kernel
-from sampler.probit.regression import RowPrior, dot
+from sampler.probit.regression import RowPrior, coefficient_factors, dot
 from sampler.protocol import Array
 
 _WINDOW = 4.0
@@ -27,15 +27,14 @@ def move_scale(
     generator: np.random.Generator, prior: RowPrior, position: Array, scale: float
 ) -> float:
     """One slice-sampling update of log s given the position."""
-    gamma = position[len(prior.scale) :]
-    square = 0.0
-    for term in range(len(gamma)):
-        square += gamma[term] * dot(prior.precision[term], gamma)
+    terms, linear, square = 0, 0.0, 0.0
+    if not prior.is_identified:
+        terms, (linear, square) = len(prior.shift), coefficient_factors(prior, position)
     factors = (
-        len(gamma) - prior.df,
+        terms - prior.df,
         prior.scale[prior.item, prior.item],
         dot(prior.scale[prior.item], position),
-        dot(prior.shift, gamma),
+        linear,
         square,
     )
     current = math.log(scale)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.probit.chain import Chain, Model
+from sampler.probit.chain import Chain, Model, prior_units
 from sampler.probit.posterior import ProbitPosterior
 from sampler.probit.regression import row_prior
 from sampler.protocol import Array
@@ -42,9 +42,10 @@ def move_separation(
 ) -> None:
     """One slice-sampling update along the separation's direction."""
     item, direction, _ = separation
-    prior = row_prior(model, chain.coefficients, item)
-    curvature = direction @ prior.precision @ direction
-    centre = direction @ (prior.shift - prior.precision @ chain.coefficients[item]) / curvature
+    prior, unit = row_prior(model, chain, item), prior_units(model, chain)[item]
+    shift, precision = prior.shift / unit, prior.precision / unit**2
+    curvature = direction @ precision @ direction
+    centre = direction @ (shift - precision @ chain.coefficients[item]) / curvature
     radius = math.sqrt(centre**2 + 2 * generator.standard_exponential() / curvature)
 
     latents, shift = chain.tiles[:, item], direction @ chain.tiles[:, len(model.signs) :]

@@ -81,7 +81,7 @@ def _move_item(
     scratch: Scratch,
 ) -> None:
     fits, sketch = scratch
-    signs, prior = model.signs[item], row_prior(model, chain.coefficients, item)
+    signs, prior = model.signs[item], row_prior(model, chain, item)
     old, old_scale = read_row(chain, item)
     target = Target(chain.tiles, sketch, signs, chain.coefficients, prior, old_scale)
     metric = chain.metric[item], _units(chain, item)

@@ -13,7 +13,7 @@ def posterior_of(answers, *covariates, **prior):
     design = np.column_stack([np.ones(len(answers)), *covariates])
     items, terms = answers.shape[1], design.shape[1]
     variance = np.tile(100 * np.eye(terms), (items, 1, 1))
-    default = ProbitPrior(np.zeros((items, terms)), variance, items + 1, np.eye(items))
+    default = ProbitPrior(np.zeros((items, terms)), variance, items + 1, np.eye(items), False)
     return ProbitPosterior(answers, design, default._replace(**prior), np.eye(terms))
 
 
