@@ -10,6 +10,7 @@ NAMES = (
     "probit",
     "scotch_service",
     "probit_surveys",
+    "probit_recovery",
     "tetrachoric",
     "regression",
     "regression_service",

@@ -20,12 +20,12 @@ class Survey(NamedTuple):
         return self.items.join(self.covariates)
 
     def posterior(self) -> ProbitPosterior:
-        """With the default prior, in the units of the centred and scaled covariates."""
+        """With the published prior, which bayesm has, on centred and scaled covariates."""
         scaled = (self.covariates - self.covariates.mean()) / self.covariates.std()
         design = np.column_stack([np.ones(len(self.items)), scaled.to_numpy(float)])
         items, terms = self.items.shape[1], design.shape[1]
         variance = np.tile(100 * np.eye(terms), (items, 1, 1))
-        prior = ProbitPrior(np.zeros((items, terms)), variance, items + 1, np.eye(items))
+        prior = ProbitPrior(np.zeros((items, terms)), variance, items + 1, np.eye(items), False)
         return ProbitPosterior(self.items.to_numpy(np.int8), design, prior, np.eye(terms))
 
 
@@ -70,7 +70,7 @@ def groceries() -> Survey:
     return _survey(_reference("groceries"))
 
 
-def _simulate(
+def simulate(
     generator: np.random.Generator, rows: int, rates: Array, loadings: Array, covariates: int = 0
 ) -> Survey:
     """A factor model whose `loadings`, (items, factors), have rows shorter than 1."""
@@ -88,7 +88,7 @@ def _simulate(
 def rare_rivals() -> Survey:
     """5,000 × 30, picked by 1% to 10%, with correlations of either sign up to about 0.5."""
     generator = np.random.default_rng(1)
-    return _simulate(
+    return simulate(
         generator, 5_000, np.geomspace(0.1, 0.01, 30), generator.uniform(-0.55, 0.55, (30, 2))
     )
 
@@ -96,14 +96,14 @@ def rare_rivals() -> Survey:
 def five_covariates() -> Survey:
     """500 × 10, with five covariates."""
     generator = np.random.default_rng(2)
-    return _simulate(
+    return simulate(
         generator, 500, np.linspace(0.6, 0.15, 10), generator.uniform(-0.3, 0.65, (10, 2)), 5
     )
 
 
 def strongly_correlated() -> Survey:
     """2,000 × 10, with all correlations 0.9."""
-    return _simulate(
+    return simulate(
         np.random.default_rng(3), 2_000, np.linspace(0.6, 0.15, 10), np.full((10, 1), 0.9**0.5)
     )
 
@@ -112,4 +112,4 @@ def market(rows: int, items: int) -> Survey:
     """Brands picked by 1.4% to 36%, as in Scotch, with mostly positive correlations."""
     generator = np.random.default_rng(4)
     loadings = generator.uniform([0.1, -0.4, -0.4], [0.65, 0.4, 0.4], (items, 3))
-    return _simulate(generator, rows, np.geomspace(0.36, 0.014, items), loadings)
+    return simulate(generator, rows, np.geomspace(0.36, 0.014, items), loadings)

@@ -22,7 +22,6 @@ def run() -> Iterator[Figure]:
     yield from _fit("100,000 × 50", datasets.market(100_000, 50))
     if datasets.has_reference_data():
         yield from _fit("Groceries, 9,835 × 169", datasets.groceries())
-        yield from _fit("Eucalypts, 458 × 12 with 7 covariates", datasets.eucalypts())
 
 
 def _fit(name: str, survey: datasets.Survey) -> Iterator[Figure]:

@@ -54,7 +54,7 @@ def our_speed(posterior: ProbitPosterior, draws: int) -> Speed:
 
 
 def bayesm_speed(posterior: ProbitPosterior, seconds: float, ess_per_draw: float = 0) -> Speed:
-    """One chain of about `seconds`, with the default prior and one BLAS thread.
+    """One chain of about `seconds`, with the published prior and one BLAS thread.
 
     A short run understates a slow chain's worst ESS, which would flatter us. So bayesm is credited
     with at least the `ess_per_draw` of a long run, where one is known, and with at least 10.

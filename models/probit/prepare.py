@@ -16,11 +16,10 @@ from models.probit.answers import (
     tally,
 )
 from models.probit.picks import find_picks, number_respondents, read_picks
-from models.probit.prior import build_prior, fill_prior
+from models.probit.prior import build_prior, fill_prior, standardise
 from models.probit.problem import ProbitProblem, footprint
 from models.probit.respondents import one_row_each, read_counts
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
-from models.probit.standardise import standardise
 from models.probit.suspects import covariate_notes, item_notes
 from models.probit.wide import read_wide
 from sampler.probit.layout import Layout
@@ -71,7 +70,7 @@ def prepare(spec: ProbitSpec, frame: pd.DataFrame, limits: Limits) -> ProbitProb
 
     standard = standardise(covariates, terms)
     prior = fill_prior(spec.prior, len(items))
-    arrays = build_prior(prior, is_fitted, standard.from_user_units)
+    arrays = build_prior(prior, is_fitted, design, standard)
     notes = [
         *survey.notes,
         *blank_notes(survey.answers, blanks, has_answered),

@@ -118,6 +118,9 @@ class ProbitProblem:
         logs = log_probabilities(self.layout, draws, rows.answers, rows.covariates)
         return logs[rows.positions].T
 
+    def log_prior(self, draws: Array) -> Array:
+        return self.posterior.log_prior(draws)
+
     def read_rows(self, frame: pd.DataFrame) -> tuple[Array, Array]:
         """New rows' covariates (rows, terms) and known answers (rows, fitted items).
 

@@ -54,18 +54,26 @@ Items: TypeAlias = Annotated[
 
 
 class PriorSpec(Spec):
-    """Normal coefficients and an inverse-Wishart covariance, before scaling to correlations.
+    """Normal coefficients and the correlations of an inverse-Wishart covariance.
 
     Arrays cover every item in order, those that everybody or nobody picked included.
     """
 
+    form: Literal["identified", "edwards_allenby"] = Field(
+        "identified",
+        description="`identified`: the prior describes the coefficients as they are reported. "
+        "`edwards_allenby`: the published prior, which describes them before each item's "
+        "utility is scaled to unit variance",
+    )
     beta_mean: Numbers | None = Field(
         None, description="The coefficients' mean: a number, or items × terms. Default: 0"
     )
     beta_variance: Numbers | None = Field(
         None,
         description="The coefficients' variance: a number, items × terms, or the covariance "
-        "matrix of all coefficients, taken item by item. Default: 100",
+        "matrix of all coefficients, taken item by item. Default: standard deviations of 2.5 "
+        "for the intercept at the covariates' means, 1 for each standard deviation of a numeric "
+        "term, and 1.5 for the difference between two levels; under `edwards_allenby`, 100",
     )
     df: float | None = Field(
         None,

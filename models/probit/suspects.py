@@ -75,7 +75,7 @@ def covariate_notes(
         yield Note(
             code="separation",
             message=f"{_some(separations)}. The yeses and noes don't overlap along such a term, "
-            "so the data gives its coefficient's sign, and the prior its size.",
+            "so the data bounds its coefficient on one side only, and the prior decides the other.",
         )
     eigenvalues, vectors = np.linalg.eigh(design.T @ design / len(design))
     is_tied = (np.abs(vectors[:, eigenvalues < 1e-10]) > 1e-4).any(axis=1)

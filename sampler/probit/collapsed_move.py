@@ -48,7 +48,9 @@ def _log_prior(prior: RowPrior, scale: float, point: Array, gradient: Array) -> 
 
 
 @kernel
-def _convert(prior: RowPrior, source: Array, result: Array, covariances: Array, power: int) -> float:
+def _convert(
+    prior: RowPrior, source: Array, result: Array, covariances: Array, power: int
+) -> float:
     """A point to a position if `power` is 1, and back if it is −1. Returns the factor on γ."""
     factor = marginal_sd(prior, source, covariances) ** power if prior.is_identified else 1.0
     for index in range(len(source)):
@@ -107,9 +109,10 @@ def move_position(
     angle: float,
     fits: tuple[Array, Array],
 ) -> tuple[Array, float]:
-    """A proposal and the probability of accepting it. `fits` gets the fit before and after.
+    """A proposal, and the probability of accepting it: NaN if the trajectory overflowed.
 
-    `metric` is a root of the inverse curvature, and the units by which its rows are multiplied.
+    `fits` gets the fit before and after. `metric` is a root of the inverse curvature, and the
+    units by which its rows are multiplied.
     """
     root, units = metric
     tiles, sketch, signs, coefficients, prior, scale = target
@@ -140,4 +143,4 @@ def move_position(
         if step < steps:
             _drift(point, math.sin(angle), root, units, momentum)
     log_ratio -= dot(momentum, momentum) / 2
-    return proposal, math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0
+    return proposal, math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else math.nan

@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
-from sampler.protocol import Array
+import numpy as np
+
+from sampler.probit.layout import Layout
+from sampler.protocol import Array, Draws
 
 MISSING = -1
+
+_ROUNDING = 1e-7  # a float32 draw with correlations near ±1 can fall short of positive definite
 
 
 class ProbitPrior(NamedTuple):
@@ -24,3 +29,27 @@ class ProbitPosterior(NamedTuple):
     design: Array  # (respondents, terms) float64
     prior: ProbitPrior
     to_user_units: Array  # (terms, terms): a draw reports `coefficients @ to_user_units`
+
+    def log_prior(self, draws: Draws) -> Array:
+        """The unnormalised log-density of each of (draws, parameters), on the reported scale.
+
+        The latents' unidentified sds are put at their mode given the correlations. For an
+        identified prior with a diagonal `scale`, that equals integrating them out (Barnard,
+        McCulloch and Meng 2000); for the others it is an approximation.
+        """
+        mean, variance, df, scale, is_identified = self.prior
+        layout = Layout(*mean.shape)
+        values, vectors = np.linalg.eigh(layout.matrices(draws))
+        values = np.maximum(values, _ROUNDING)
+        inverses = (vectors / values[:, None]) @ vectors.mT
+        sds = np.sqrt(np.diag(scale) * np.diagonal(inverses, axis1=1, axis2=2) / df)
+        total: Array = -(df + layout.items + 1) / 2 * np.log(values).sum(axis=1)
+        total -= df * np.log(sds).sum(axis=1)
+        total -= np.einsum("jk,djk,dj,dk->d", scale, inverses, 1 / sds, 1 / sds) / 2
+        coefficients = layout.coefficients(draws) @ np.linalg.inv(self.to_user_units)
+        if not is_identified:
+            coefficients *= sds[..., None]
+            total += layout.terms * np.log(sds).sum(axis=1)
+        errors = np.moveaxis(coefficients - mean, 0, -1).reshape(*variance.shape[:-1], -1)
+        total -= (errors * np.linalg.solve(variance, errors)).reshape(-1, len(draws)).sum(0) / 2
+        return total

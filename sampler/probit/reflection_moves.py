@@ -15,7 +15,15 @@ from sampler.compiled.jit import inlined, kernel
 from sampler.compiled.lanes import Lanes, filled, highest, load, store, where
 from sampler.probit.chain import Chain, Model, residual
 from sampler.probit.noise import random_integers
-from sampler.probit.regression import RowPrior, coefficient_factors, dot, marginal_sd, read_row, row_prior, write_row
+from sampler.probit.regression import (
+    RowPrior,
+    coefficient_factors,
+    dot,
+    marginal_sd,
+    read_row,
+    row_prior,
+    write_row,
+)
 from sampler.probit.scale_move import move_scale
 from sampler.protocol import Array
 

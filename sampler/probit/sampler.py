@@ -14,7 +14,7 @@ from sampler.probit.reflection_moves import reflect
 from sampler.probit.separation_move import Separation, find_separations, move_separation
 from sampler.probit.start import dispersed_chain
 from sampler.probit.sweep import Scratch, sweep
-from sampler.protocol import ChainState, Draws, SamplingError
+from sampler.protocol import Acceptance, ChainState, Draws, SamplingError
 
 _SEPARATION_INTERVAL = 4  # sweeps
 _LOST = "The chain left the range of floating-point numbers. Use a less extreme prior."
@@ -97,7 +97,9 @@ class ProbitSampler:
             move_coefficients(generator, self._model, chain)
             reflect(generator, self._model, chain, reflections)
             scratch, draws = scratch.without_sketch(), draws[:1]
-        sweep(generator, self._model, chain, tuning.pace(state), scratch, draws)
+        sweep(
+            generator, self._model, chain, tuning.pace(state), scratch, Acceptance.of(state), draws
+        )
         return len(draws)
 
 

@@ -14,7 +14,7 @@ from sampler.probit.regression import read_row, row_prior, write_row
 from sampler.probit.relaxation_move import relax_latents
 from sampler.probit.scale_move import move_scale
 from sampler.probit.sketch import sketch_item
-from sampler.protocol import Array
+from sampler.protocol import Acceptance, Array
 
 _ACCEPTANCE = 0.86
 _SMALL_STEP = 0.3
@@ -79,7 +79,8 @@ def _move_item(
     item: int,
     pace: Pace,
     scratch: Scratch,
-) -> None:
+) -> float:
+    """Returns the collapsed move's acceptance probability."""
     fits, sketch = scratch
     signs, prior = model.signs[item], row_prior(model, chain, item)
     old, old_scale = read_row(chain, item)
@@ -93,7 +94,7 @@ def _move_item(
     move_latents(generator, chain.tiles, item, signs, fits, (old_scale, scale), pace.noise)
     write_row(chain, item, old, position, scale)
     sketch_item(chain, item, sketch)
-    chain.step_size[item] = _adapted(chain.step_size[item], acceptance, pace)
+    return acceptance
 
 
 @inlined
@@ -122,6 +123,7 @@ def sweep(
     chain: Chain,
     pace: Pace,
     scratch: Scratch,
+    acceptance: Acceptance,
     draws: Array,
 ) -> None:
     """Make one sweep for each row of `draws`."""
@@ -132,5 +134,13 @@ def sweep(
             for item in range(len(chain.coefficients)):
                 sketch_item(chain, item, scratch.sketch)
         for item in range(len(chain.coefficients)):
-            _move_item(generator, model, chain, item, pace, scratch)
+            probability = _move_item(generator, model, chain, item, pace, scratch)
+            is_finite = not math.isnan(probability)
+            probability = probability if is_finite else 0.0
+            if pace.learning_rate:
+                chain.step_size[item] = _adapted(chain.step_size[item], probability, pace)
+            else:
+                acceptance.proposals[0] += 1
+                acceptance.accepted[0] += probability
+                acceptance.non_finite[0] += not is_finite
         _record(chain, model.to_user_units, draws[index])

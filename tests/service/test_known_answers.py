@@ -67,7 +67,7 @@ def test_scotch_cross_sell_and_reach(api, scotch, table):
     assert answer["probability"] == pytest.approx(0.225, abs=0.01)
     best = table("reach", size=3).iloc[0]
     assert best["items"] == "Chivas.Regal + Dewar.s.White.Label + Other.Brands"
-    assert (best["reach"], best["observed"]) == pytest.approx((0.626, 0.633), abs=0.003)
+    assert (best["reach"], best["observed"]) == pytest.approx((0.633, 0.633), abs=0.003)
 
 
 def test_the_line_and_its_predictions_are_exact(api, line):

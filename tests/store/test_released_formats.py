@@ -20,6 +20,8 @@ def test_a_released_database_can_be_read_and_extended(version, tmp_path):
         api = server.client
         for then in json.loads((RELEASED / f"{version}.json").read_text()):
             job, summary = then["job"], pd.DataFrame(then["summary"])
+            if job["model"]["kind"] == "probit":
+                job["model"]["prior"].setdefault("form", "edwards_allenby")
             assert api.read(f"/v1/jobs/{job['id']}").items() >= job.items()
             assert api.read(f"/v1/latest/{job['name']}/summary") == then["summary"]
 

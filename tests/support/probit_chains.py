@@ -8,7 +8,7 @@ from sampler.probit.sampler import ProbitSampler
 
 
 def posterior_of(answers, *covariates, **prior):
-    """An intercept and the covariates as they are, with the default prior except as given."""
+    """An intercept and the covariates as they are, with the published prior except as given."""
     answers = np.array(answers, np.int8)
     design = np.column_stack([np.ones(len(answers)), *covariates])
     items, terms = answers.shape[1], design.shape[1]

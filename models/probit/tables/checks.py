@@ -181,7 +181,7 @@ def _indefinite_tetrachorics(fit: ProbitFit) -> list[Note]:
 
 
 def _near_singularity(fit: ProbitFit) -> list[Note]:
-    if fit.problem.layout.terms == 1:
+    if fit.problem.layout.terms == 1 or fit.problem.posterior.prior.is_identified:
         return []
     values, vectors = np.linalg.eigh(fit.problem.layout.matrices(at_most(fit.pooled, 16)))
     precisions = (vectors**2 / np.maximum(values, _ROUNDING)[:, None]).sum(axis=-1)
@@ -189,8 +189,8 @@ def _near_singularity(fit: ProbitFit) -> list[Note]:
         return []
     message = (
         "The correlation matrix is nearly singular: most items' latents follow from the others'. "
-        "With several covariates and few respondents the default prior does this by itself, which "
+        "With several covariates and few respondents `edwards_allenby` does this by itself, which "
         "exaggerates the correlations and makes the chains very slow. Unless the items really are "
-        'near copies, refit with `"prior": {"scale": 100}`, which matches the coefficients\' prior.'
+        "near copies, refit with the default prior."
     )
     return [Note(code="near_singular", message=message)]

@@ -5,20 +5,19 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from models.probit.estimates import ProbitFit, population
-from models.probit.integration import integrator_for
 from models.probit.item_names import check_items, names_at
 from models.probit.problem import ProbitProblem
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
-from sampler.probit.posterior import MISSING
+from sampler.probit.results.bootstrap import bootstrap_reach, completed_surveys
 from sampler.probit.results.coverage import Shortlist, observed_reach, shortlist_sets
-from sampler.probit.results.integrator import Effort, Estimate
 from sampler.probit.results.simulate import simulate_population
 from sampler.protocol import Array
 from tabular.messages import InputError, listed
 
 _RUNNERS_UP = 90  # kept beyond `top`, as they may be best in some draws
-_EFFORT = Effort(draws=1024, points=16, anchor_points=2**13)
+_SEARCHED_RESPONDENTS = 2**16
+_TIE = 1e-12
 
 
 class ReachOptions(IntervalOptions):
@@ -40,7 +39,7 @@ class ReachOptions(IntervalOptions):
 class ReachRow(BaseModel):
     rank: int = Field(description="From 1, by `reach`")
     items: str = Field(description="The set's items, joined by ` + `")
-    reach: float = Field(description="The probability of picking at least one of them")
+    reach: float = Field(description="The share of people who pick at least one of them")
     lower: float = Field(description="The credible interval's lower end")
     upper: float = Field(description="The credible interval's upper end")
     observed: float | None = Field(
@@ -56,14 +55,17 @@ class ReachRow(BaseModel):
 def reach(fit: ProbitFit, options: ReachOptions) -> pd.DataFrame:
     problem = fit.problem
     include, exclude = _constraints(problem, options)
-    sets, is_exhaustive = _shortlist(fit, include, exclude, options)
+    generator = np.random.default_rng(0)
+    surveys = completed_surveys(problem.posterior, fit.pooled, generator)
+    sets, is_exhaustive = _shortlist(problem.items, surveys, include, exclude, options)
+    simulated = simulate_population(problem.layout, fit.pooled, population(fit), generator)
+    means, draws = bootstrap_reach(surveys, simulated, sets, generator)
+    best = np.argsort(-means, kind="stable")[: options.top]
+    observed = observed_reach(problem.answers, sets[best])
     constants = [item for item in include if item in problem.constant_items]
-    # An item that everybody picked leaves nobody to miss.
-    room = 0 if any(problem.constant_items[item] for item in constants) else 1
-    missed = _missed(fit, sets)
-    means, draws = 1 - room * missed.mean, 1 - room * missed.draws
-    is_best = draws == draws.max(axis=0)
-    best = np.argsort(missed.mean, kind="stable")[: options.top]
+    if any(problem.constant_items[item] for item in constants):  # everybody picked it
+        means[:] = draws[:] = observed[:] = 1
+    is_best = draws >= draws.max(axis=0) - _TIE
     lower, upper = interval(draws[best].T, options.level, options.interval)
     members = [{*names_at(problem.items, items), *constants} for items in sets[best]]
     return pd.DataFrame(
@@ -73,7 +75,7 @@ def reach(fit: ProbitFit, options: ReachOptions) -> pd.DataFrame:
             "reach": means[best],
             "lower": lower,
             "upper": upper,
-            "observed": observed_reach(problem.answers, sets[best]) if room else 1.0,
+            "observed": observed,
             "prob_best": (is_best / is_best.sum(axis=0)).mean(axis=1)[best],
             "exhaustive": is_exhaustive,
         }
@@ -112,26 +114,15 @@ def _named_items(problem: ProbitProblem, field: str, values: list[str]) -> list[
 
 
 def _shortlist(
-    fit: ProbitFit, include: list[str], exclude: list[str], options: ReachOptions
+    items: list[str], surveys: Array, include: list[str], exclude: list[str], options: ReachOptions
 ) -> Shortlist:
-    items = fit.problem.items
     included = np.flatnonzero([item in include for item in items])
     candidates = np.flatnonzero([item not in include and item not in exclude for item in items])
-    picked = simulate_population(fit.problem.layout, fit.pooled, population(fit))
+    respondents = min(surveys.shape[1], _SEARCHED_RESPONDENTS)
+    picked = surveys[: _SEARCHED_RESPONDENTS // respondents, :respondents].reshape(-1, len(items))
+    picked = np.pad(picked, [(0, -len(picked) % 64), (0, 0)]).T.copy()
     extra = min(options.size - len(include), len(candidates))
     return shortlist_sets(picked, included, candidates, extra, options.top + _RUNNERS_UP)
-
-
-def _missed(fit: ProbitFit, sets: Array) -> Estimate:
-    """The probability of picking nothing from each set."""
-    if sets.size == 0:
-        return Estimate(np.ones(1), np.ones((1, 1)))
-    items, positions = np.unique(sets, return_inverse=True)
-    blank = np.full((len(sets), len(items)), MISSING, np.int8)
-    refusals = blank.copy()
-    np.put_along_axis(refusals, positions, 0, axis=1)
-    integrator = integrator_for(fit, items, _EFFORT)
-    return integrator.event(refusals[None], blank, population(fit), pooled=True)
 
 
 REACH = Table(

@@ -15,8 +15,8 @@ from sampler.protocol import Array, Draws
 
 # Rounded to float32, a draw with correlations near ±1 can fall just short of positive definite.
 _RIDGE_PER_ITEM = 1e-7
-_POPULATION = 2**16
-_POPULATION_DRAWS = 64
+_POPULATION = 512
+_POPULATION_DRAWS = 32
 _BLOCK_ROWS = 4096
 _LEAST_POOL = 2**19
 _POOL_PER_ROW = 16
@@ -66,15 +66,16 @@ def simulate_answers(
     return noise > -(layout.coefficients(draws) @ covariates.T)
 
 
-def simulate_population(layout: Layout, draws: Draws, covariates: Array) -> Array:
-    """The answers of 2¹⁶ respondents, spread evenly over the rows and draws: (items, 2¹⁶)."""
+def simulate_population(
+    layout: Layout, draws: Draws, covariates: Array, generator: np.random.Generator
+) -> Array:
+    """(512, items): the answers of respondents spread evenly over the rows and the draws."""
     dealt = evenly_spaced(covariates, _POPULATION).reshape(-1, _POPULATION_DRAWS, layout.terms)
-    subset, generator = evenly_spaced(draws, _POPULATION_DRAWS), np.random.default_rng(0)
     parts = [
-        simulate_answers(layout, draw[None], dealt[:, index], generator)[0]
-        for index, draw in enumerate(subset)
+        simulate_answers(layout, draw[None], dealt[:, index], generator)[0].T
+        for index, draw in enumerate(evenly_spaced(draws, _POPULATION_DRAWS))
     ]
-    return np.hstack(parts)
+    return np.vstack(parts)
 
 
 class Tallies(NamedTuple):

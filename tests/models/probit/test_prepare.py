@@ -19,8 +19,9 @@ def test_clean_data_has_no_notes_and_its_defaults_filled_in():
         "items": ["tea", "milk", "jam"],
         "blanks": "missing",
         "prior": {
+            "form": "identified",
             "beta_mean": 0,
-            "beta_variance": 100,
+            "beta_variance": None,
             "df": 4,
             "scale": 1,
             "units": "standardised",

@@ -16,6 +16,7 @@ from sampler.probit.chain import Chain, build_model, tiled
 from sampler.probit.coefficient_move import move_coefficients
 from sampler.probit.posterior import MISSING
 from sampler.probit.separation_move import Separation, move_separation
+from sampler.protocol import Acceptance
 from tests.support.probit_chains import posterior_of
 
 RESPONDENTS, ITEMS, TERMS = 12, 3, 2
@@ -28,18 +29,22 @@ PRIOR = {
     "scale": np.array([[3, 1.5, -1], [1.5, 2, 0], [-1, 0, 4]]),
 }
 LIMIT, REPLICATES = 4, 1_000
+BOTH_FORMS = pytest.mark.parametrize("is_identified", [True, False])
 
 
-def simulate(generator):
+def simulate(generator, is_identified):
     """A model, and a chain that stands at the parameters that generated its answers."""
     coefficients = generator.multivariate_normal(PRIOR["beta_mean"].ravel(), PRIOR["beta_variance"])
     coefficients = coefficients.reshape(ITEMS, TERMS)
     covariance = stats.invwishart.rvs(PRIOR["df"], PRIOR["scale"], random_state=generator)
+    if is_identified:
+        coefficients *= np.sqrt(np.diag(covariance))[:, None]
     design = np.array([np.ones(RESPONDENTS), COVARIATE])
     errors = np.linalg.cholesky(covariance) @ generator.standard_normal((ITEMS, RESPONDENTS))
     latents = coefficients @ design + errors
     answers = np.where(generator.random(latents.shape) < 0.2, MISSING, latents > 0)
-    return build_model(posterior_of(answers.T, COVARIATE, **PRIOR)), Chain(
+    posterior = posterior_of(answers.T, COVARIATE, **PRIOR, is_identified=is_identified)
+    return build_model(posterior), Chain(
         tiles=tiled(np.vstack([latents, design]), np.float32).swapaxes(0, 1).copy(),
         coefficients=coefficients,
         covariance=np.ascontiguousarray(covariance),
@@ -58,18 +63,19 @@ def statistics(model, chain):
     means, sds = chain.coefficients @ columns[ITEMS:], np.sqrt(np.diag(chain.covariance))
     whitened = np.linalg.cholesky(chain.precision).T @ (columns[:ITEMS] - means)
     correlations = (chain.covariance / np.outer(sds, sds))[np.triu_indices(ITEMS, 1)]
-    parameters = np.r_[chain.coefficients.ravel(), np.log(sds), correlations]
+    coefficients = chain.coefficients / (sds[:, None] if model.is_identified else 1)
+    parameters = np.r_[coefficients.ravel(), np.log(sds), correlations]
     agreement = (signs * np.tanh(means / sds[:, None])).sum(axis=1)
     products = (whitened @ whitened.T)[np.triu_indices(ITEMS)]
     of_missing = (whitened**2 * (signs == 0)).sum()
     return np.r_[parameters, parameters**2, agreement, products, whitened @ COVARIATE, of_missing]
 
 
-def worst_drift(move, replicates):
+def worst_drift(move, replicates, is_identified):
     """The largest mean change of a statistic, in standard errors."""
     generator, changes = np.random.default_rng(0), []
     for _ in range(replicates):
-        model, chain = simulate(generator)
+        model, chain = simulate(generator, is_identified)
         before = statistics(model, chain)
         move(generator, model, chain)
         changes.append(statistics(model, chain) - before)
@@ -79,7 +85,7 @@ def worst_drift(move, replicates):
 def sweeps(generator, model, chain, kernel=sweep.sweep, relaxations=0):
     draws = np.empty((8, ITEMS * TERMS + 3), np.float32)
     pace = sweep.Pace(2.4, 0.15, 0.0, relaxations)
-    kernel(generator, model, chain, pace, sweep.Scratch.for_chain(chain), draws)
+    kernel(generator, model, chain, pace, sweep.Scratch.for_chain(chain), Acceptance.of({}), draws)
 
 
 def relaxed_sweeps(generator, model, chain):
@@ -100,11 +106,13 @@ def separations(generator, model, chain):
     "move", [sweeps, relaxed_sweeps, reflections, separations, move_coefficients]
 )
 @pytest.mark.parametrize("replicates", [REPLICATES, pytest.param(10_000, marks=pytest.mark.slow)])
-def test_moves_keep_the_joint_distribution(move, replicates):
-    assert worst_drift(move, replicates) < LIMIT
+@BOTH_FORMS
+def test_moves_keep_the_joint_distribution(move, replicates, is_identified):
+    assert worst_drift(move, replicates, is_identified) < LIMIT
 
 
 FAULTS = {
+    "prior of the other form": lambda model: {"is_identified": not model.is_identified},
     "scale move without its Jacobian": lambda model: {"df": model.df + TERMS},
     "prior's scale taken as diagonal": lambda model: {"scale": np.diag(np.diag(model.scale))},
     "prior's coupling dropped": lambda model: {"beta_coupling": 0 * model.beta_coupling},
@@ -113,11 +121,12 @@ FAULTS = {
 
 @pytest.mark.parametrize("move", [sweeps, reflections])
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_move_with_a_wrong_density_is_caught(move, fault):
+@BOTH_FORMS
+def test_a_move_with_a_wrong_density_is_caught(move, fault, is_identified):
     def broken(generator, model, chain):
         move(generator, model._replace(**FAULTS[fault](model)), chain)
 
-    assert worst_drift(broken, REPLICATES) > LIMIT
+    assert worst_drift(broken, REPLICATES, is_identified) > LIMIT
 
 
 def rebuilt(kernel, **replacements):
@@ -145,4 +154,6 @@ def test_a_broken_move_is_caught(fault):
     kernel = rebuilt(sweep.sweep, _move_item=rebuilt(sweep._move_item, **fault))
     # It may drift, or diverge so far that the state stops being consistent.
     with pytest.raises(AssertionError):
-        test_moves_keep_the_joint_distribution(lambda *state: sweeps(*state, kernel), REPLICATES)
+        test_moves_keep_the_joint_distribution(
+            lambda *state: sweeps(*state, kernel), REPLICATES, True
+        )

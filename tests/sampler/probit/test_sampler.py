@@ -9,7 +9,7 @@ from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.sampler import ProbitSampler
 from sampler.probit.tuning import pace
-from sampler.protocol import SamplingError
+from sampler.protocol import Acceptance, SamplingError
 from tests.support.probit_chains import posterior_of, run_chains, z_scores
 
 GENERATOR = np.random.default_rng(0)
@@ -34,7 +34,7 @@ HARD = {
     "exactly one pick each": posterior_of(np.eye(4)[np.arange(400) % 4]),
     "picked once": posterior_of(beside(np.arange(400) == 7)),
     "separated": posterior_of(beside(COVARIATE > 0), COVARIATE),
-    "no picks in a region": posterior_of(beside(FIRST & ~REGION), REGION),
+    "no picks in a region": posterior_of(beside(FIRST[::-1] & ~REGION), REGION),
     "wide and rare": posterior_of(GENERATOR.random((400, 64)) < 0.03),
     "far covariate": posterior_of([*ANSWERS, [0] * 4], [*COVARIATE, 25]),
     "collinear covariates": posterior_of(ANSWERS, COVARIATE, COVARIATE),
@@ -48,9 +48,11 @@ HARD = {
 
 
 @pytest.mark.parametrize("name", HARD)
-def test_hard_data_give_moving_finite_draws_and_latents_of_the_right_sign(name):
-    answers, design, *_ = HARD[name]
-    draws, (state,) = run_chains(HARD[name], 300, chains=1)
+@pytest.mark.parametrize("is_identified", [True, False])
+def test_hard_data_give_moving_finite_draws_and_latents_of_the_right_sign(name, is_identified):
+    answers, design, prior, _ = HARD[name]
+    posterior = HARD[name]._replace(prior=prior._replace(is_identified=is_identified))
+    draws, (state,) = run_chains(posterior, 300, chains=1)
     latents = state["tiles"].swapaxes(1, 2).reshape(-1, state["tiles"].shape[1])
     assert np.isfinite(latents).all()
     assert ((latents[: len(answers), : answers.shape[1]] > 0) == answers).all()
@@ -96,6 +98,13 @@ def test_coefficients_are_reported_in_the_users_units():
     np.testing.assert_allclose(converted, plain @ units, atol=1e-6)
 
 
+def test_a_chain_counts_its_trajectories_after_warm_up():
+    _, (state,) = run_chains(posterior_of(ANSWERS), 500, chains=1)
+    proposals, accepted, non_finite = np.ravel(Acceptance.of(state))
+    assert (proposals, non_finite) == (4 * 500, 0)
+    assert 0.75 < accepted / proposals < 0.97
+
+
 def reloaded(state):
     file = io.BytesIO()
     np.savez(file, **state)
@@ -113,12 +122,14 @@ def test_only_a_wide_survey_has_its_latents_relaxed(name, is_relaxed):
     "name", ["far covariate", "duplicate", "no picks in a region", "wide and rare"]
 )
 def test_draws_do_not_depend_on_splits_or_on_saving_the_state(name):
+    posterior = HARD[name]._replace(prior=HARD[name].prior._replace(is_identified=True))
+
     def run(slices):
         generator, parts = np.random.default_rng(1), []
-        state = ProbitSampler(HARD[name]).start(generator, 70)
+        state = ProbitSampler(posterior).start(generator, 70)
         for sweeps in slices:
             state = reloaded(state)
-            parts.append(ProbitSampler(HARD[name]).advance(state, generator, sweeps))
+            parts.append(ProbitSampler(posterior).advance(state, generator, sweeps))
         return np.concatenate(parts)
 
     np.testing.assert_array_equal(run([150]), run([0, 1, 14, 1, 1, 30, 22, 2, 9, 70]))

@@ -15,7 +15,8 @@ def scotch_frame(examples):
 def scotch(scotch_frame, examples):
     brands = pd.read_csv(examples / "scotch_brands.csv", index_col="item")
     facts = {name: values.dropna().to_dict() for name, values in brands.items()}
-    return fit_model(PROBIT, {"item_attributes": facts}, scotch_frame)
+    published = {"item_attributes": facts, "prior": {"form": "edwards_allenby"}}
+    return fit_model(PROBIT, published, scotch_frame)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from scipy.special import ndtr
 
 from models.probit.kind import PROBIT
 from tabular.messages import InputError
-from tests.models.probit.results.oracles import simulated_baskets
 from tests.support.fits import fit_model, table
 
 
@@ -80,14 +79,6 @@ def test_a_pair_that_a_fixed_correlation_cannot_fit_is_named(shoppers_frame):
     fit = fit_model(PROBIT, {"prior": independent}, frame, chains=1, draws=200)
     notes = {note.code: note.message for note in PROBIT.review(fit)}
     assert "both jam and toast" in notes["misfit_pairs"]
-
-
-def test_reach_averages_over_the_respondents(shoppers):
-    baskets = simulated_baskets(shoppers, shoppers.problem.covariates, repeats=300)
-    for row in table(PROBIT, shoppers, "reach", size=2).to_dict("records"):
-        items = [shoppers.problem.items.index(item) for item in row["items"].split(" + ")]
-        shares = baskets[..., items].any(axis=2).mean(axis=1)
-        assert abs(row["reach"] - shares.mean()) < 4 * shares.std() / np.sqrt(len(shares))
 
 
 @pytest.mark.parametrize(

@@ -130,16 +130,17 @@ def eucalypts(reference_data):
     return {"items": list(frame)[:12], "covariates": " + ".join(list(frame)[12:19])}, frame
 
 
-def test_eucalypts_are_nearly_singular_under_the_default_prior_and_a_note_says_so(eucalypts):
-    fit = fit_model(PROBIT, *eucalypts, chains=2, draws=300)
+def test_eucalypts_are_nearly_singular_under_the_published_prior_and_a_note_says_so(eucalypts):
+    spec, frame = eucalypts
+    fit = fit_model(
+        PROBIT, spec | {"prior": {"form": "edwards_allenby"}}, frame, chains=2, draws=300
+    )
     assert np.isfinite(fit.draws).all()
     assert "near_singular" in [note.code for note in PROBIT.review(fit)]
 
 
-@pytest.mark.slow
-def test_eucalypts_converge_on_their_raw_covariates_with_the_prior_that_it_suggests(eucalypts):
-    spec, frame = eucalypts
-    fit = converged_fit(spec | {"prior": {"scale": 100}}, frame, most_sweeps=60_000)
+def test_eucalypts_converge_on_their_raw_covariates(eucalypts):
+    fit = converged_fit(*eucalypts, most_sweeps=20_000)
     assert "near_singular" not in [note.code for note in PROBIT.review(fit)]
     rates = table(PROBIT, fit, "rates")
     assert rates.observed.between(rates.lower, rates.upper).all()

@@ -72,7 +72,9 @@ def test_loadings_are_unit_vectors_inside_their_intervals(scotch):
 
 
 def test_the_maps_axes_do_not_flip_with_the_seed(scotch, scotch_frame):
-    other = fit_model(PROBIT, {}, scotch_frame, seed=2, chains=2, draws=500)
+    other = fit_model(
+        PROBIT, {"prior": {"form": "edwards_allenby"}}, scotch_frame, seed=2, chains=2, draws=500
+    )
     first, second = (table(PROBIT, fit, "loadings", components=5) for fit in (scotch, other))
     assert ((first.loading * second.loading).groupby(first.component).sum() > 0.95).all()
 
@@ -117,12 +119,19 @@ def test_the_best_three_brands(scotch):
     best = reach.iloc[0]
     assert best["items"] == "Chivas.Regal + Dewar.s.White.Label + Other.Brands"
     assert (best.reach, best.observed) == (
-        pytest.approx(0.626, abs=0.003),
+        pytest.approx(0.633, abs=5e-4),
         pytest.approx(0.633, abs=5e-4),
     )
     assert best.exhaustive
     assert 0.9 < best.prob_best < reach.prob_best.sum() <= 1 + 1e-9
     assert reach.reach.is_monotonic_decreasing
+
+
+def test_the_best_six_brands_reach_as_many_as_picked_one_of_them(scotch):
+    best = table(PROBIT, scotch, "reach", size=6).iloc[0]
+    assert best.observed >= 0.841
+    assert best.reach == pytest.approx(best.observed, abs=5e-4)
+    assert best.lower < best.observed < best.upper
 
 
 def test_a_row_scores_alike_alone_and_in_a_large_batch(scotch, scotch_frame):
