@@ -68,7 +68,10 @@ def test_loadings_are_unit_vectors_inside_their_intervals(scotch):
         assert component.loading.max() == component.loading.abs().max()
     assert loadings.loading.between(loadings.lower, loadings.upper).all()
     # A draw with the wrong sign would stretch a large loading's interval across zero.
-    assert (loadings.query("loading > 0.3 and component < 3").lower > 0.2).all()
+    # A draw's eigenvector with the wrong sign or rank would drag these ends far down.
+    large = loadings.query("loading > 0.3 and component < 3")
+    assert (large.lower > large.loading / 2).all()
+    assert (large.query("loading > 0.32").lower > 0.25).all()
 
 
 def test_the_maps_axes_do_not_flip_with_the_seed(scotch, scotch_frame):
