@@ -15,6 +15,7 @@ NAMES = (
     "regression",
     "regression_service",
     "checks",
+    "families_service",
     "files",
     "load",
     "flood",

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.figure import Figure
 from models.problem import Fit
 from models.regression.checks import CHECKS
-from models.regression.kind import compile_kernels
+from models.regression.kind import compile_linear
 from models.regression.predictions import PREDICT
 from models.regression.problem import RegressionProblem, prepare
 from models.regression.spec import RegressionSpec
@@ -47,7 +47,7 @@ class PeerRun(NamedTuple):
 
 
 def run() -> Iterator[Figure]:
-    compile_kernels()
+    compile_linear()
     with threadpool_limits(1):
         yield _against_nutpie("line", _line(), draws=25_000, at_least=4)
         for case, problem in _reference_problems():

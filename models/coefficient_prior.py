@@ -89,6 +89,11 @@ def _factors(design: Design, scales: Scales) -> list[_Factor]:
     return found + [_curve(design, keys, products) for keys in curves.values()]
 
 
+def typical_change(values: Array) -> float:
+    """The change in a column that a prior's scale is for: never that of a rare 0/1 column's sd."""
+    return _gap(values[:, None]) or float(values.std() or abs(values[0]) or 1)
+
+
 def _gap(values: Array) -> float:
     """The distance between the values of a lone column that has just two; otherwise 0."""
     low, high = values.min(), values.max()

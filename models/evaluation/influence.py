@@ -49,7 +49,8 @@ def _findings(fit: Fit[Any]) -> list[_Finding]:
     observed = fit.problem.observed
     if observed.is_binary and not observed.predictors:
         return []  # every row is like many others
-    model = linearised(fit)
+    # The linearisation holds group effects fixed, though they would take up most of a row's pull.
+    model = None if (fit.parameters["kind"] == "group_effect").any() else linearised(fit)
     return [*(_pulls(fit, model) if model else []), *_outliers(fit)]
 
 

@@ -26,6 +26,6 @@ def _binary_response(fit: Fit[Any]) -> list[Note]:
     message = (
         f"{observed.names[0]!r} is always {least:g} or {most:g}, but the model takes it for a "
         "measurement, so it can predict impossible values and its intervals are unreliable. "
-        "Fit it as the one item of a probit."
+        "Fit it with the family bernoulli."
     )
     return [Note(code="binary_response", message=message)]

@@ -20,7 +20,8 @@ class TopOptions(Options):
 
 
 def _correlations(fit: RegressionFit, options: TopOptions) -> pd.DataFrame:
-    centred = fit.pooled - fit.pooled.mean(axis=0)
+    draws = fit.pooled[:, : len(fit.problem.labels)]
+    centred = draws - draws.mean(axis=0)
     with np.errstate(invalid="ignore", divide="ignore"):
         centred /= np.linalg.norm(centred, axis=0)
     first, second = np.triu_indices(centred.shape[1], 1)
@@ -38,7 +39,8 @@ def _correlations(fit: RegressionFit, options: TopOptions) -> pd.DataFrame:
 
 CORRELATIONS = Table(
     name="correlations",
-    description="The posterior correlation of each pair of parameters, strongest first.",
+    description="The posterior correlation of each pair of parameters but group effects, "
+    "strongest first.",
     row=ParameterCorrelation,
     compute=_correlations,
     options=TopOptions,

@@ -17,11 +17,11 @@ _ENTANGLED = 0.95
 def findings(source: Source) -> Iterator[str]:
     yield _fit(source)
     yield from _coefficients(source)
-    [sigma] = records(source.table("summary")[-1:])
-    yield (
-        "The standard deviation of the errors, sigma, is "
-        f"{estimate(sigma.mean, sigma.lower, sigma.upper)}."
-    )
+    for sigma in records(source.table("summary").query("kind == 'sigma'")):
+        yield (
+            "The standard deviation of the errors, sigma, is "
+            f"{estimate(sigma.mean, sigma.lower, sigma.upper)}."
+        )
     for pair in records(source.table("correlations")[:1]):
         if abs(pair.mean) > _ENTANGLED:
             yield (

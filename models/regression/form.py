@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from models.form import Fields, Form
+from models.regression.families import FAMILIES
 from models.regression.named_priors import NAMED_PRIORS, signature
 from tabular.limits import Limits
 from tabular.messages import InputError
@@ -24,7 +25,7 @@ class _PriorRow(NamedTuple):
 
 class RegressionForm(Form):
     title = "Regression"
-    summary = "How one number depends on other columns"
+    summary = "How a number, a count, a yes/no or a rating depends on other columns"
     template = "regression/form.html"
 
     def guess(self, frame: pd.DataFrame, limits: Limits) -> tuple[float, list[tuple[str, str]]]:
@@ -34,7 +35,8 @@ class RegressionForm(Form):
     def context(self, fields: Fields) -> dict[str, Any]:
         return {
             "priors": _prior_rows(fields) + [_PriorRow()] * _SPARE_PRIOR_ROWS,
-            "families": [signature(name) for name in NAMED_PRIORS],
+            "named_priors": [signature(name) for name in [*NAMED_PRIORS, "lkj"]],
+            "families": [(name, f"{each.suits}: {name}") for name, each in FAMILIES.items()],
         }
 
     def read(self, fields: Fields, columns: Mapping[str, str], limits: Limits) -> dict[str, Any]:
@@ -49,10 +51,20 @@ class RegressionForm(Form):
             density = "log_density" if re.search(r"\bvalue\b", row.prior) else "dist"
             bounds = {"lower": row.lower or None, "upper": row.upper or None}
             priors[row.term] = {density: row.prior, **bounds}
-        return {"formula": fields.get("formula", ""), "priors": priors}
+        levels = [line for line in fields.get("levels", "").splitlines() if line.strip()]
+        return {
+            "formula": fields.get("formula", ""),
+            "family": fields.get("family", "gaussian"),
+            "link": fields.get("link", "") or None,
+            "trials": columns.get(fields.get("trials", "")),
+            "count": columns.get(fields.get("regression.count", "")),
+            "levels": levels or None,
+            "priors": priors,
+        }
 
     def describe(self, model: dict[str, Any]) -> str:
-        return str(model["formula"])
+        family = model.get("family", "gaussian")
+        return str(model["formula"]) + ("" if family == "gaussian" else f" ({family})")
 
 
 def _prior_rows(fields: Fields) -> list[_PriorRow]:

@@ -9,14 +9,22 @@ from models.regression.checks import CHECKS, review
 from models.regression.correlations import CORRELATION_MATRIX, CORRELATIONS
 from models.regression.findings import OUTLINE
 from models.regression.form import RegressionForm
+from models.regression.groups import GROUPS
 from models.regression.predictions import PREDICT, SIMULATE
 from models.regression.problem import prepare
 from models.regression.spec import RegressionSpec
 from tabular.limits import Limits
 
 
-def compile_kernels() -> None:
-    spec = RegressionSpec(kind="regression", formula="y ~ 1")
+def compile_linear() -> None:
+    _fit_briefly(RegressionSpec(kind="regression", formula="y ~ 1"))
+
+
+def compile_generalised() -> None:
+    _fit_briefly(RegressionSpec(kind="regression", formula="y ~ 1", family="poisson"))
+
+
+def _fit_briefly(spec: RegressionSpec) -> None:
     problem = prepare(spec, pd.DataFrame({"y": [0.0, 1.0, 3.0]}), Limits())
     generator = np.random.default_rng(0)
     draws = problem.sampler.advance(problem.sampler.start(generator, 0), generator, 1)
@@ -27,10 +35,10 @@ REGRESSION = ModelKind(
     name="regression",
     spec=RegressionSpec,
     prepare=prepare,
-    tables=(CORRELATIONS, CORRELATION_MATRIX, CHECKS),
+    tables=(GROUPS, CORRELATIONS, CORRELATION_MATRIX, CHECKS),
     predictions=(PREDICT, SIMULATE),
     review=review,
     outline=OUTLINE,
     form=RegressionForm,
-    compilers=(compile_kernels,),
+    compilers=(compile_linear, compile_generalised),
 )

@@ -48,8 +48,12 @@ _SIGNED = {"mean", "loc", "low", "high"}
 _LARGEST = 1e40
 
 
+def _argument_names(name: str) -> tuple[str, ...]:
+    return ("eta",) if name == "lkj" else NAMED_PRIORS[name].arguments
+
+
 def signature(name: str) -> str:
-    arguments = NAMED_PRIORS[name].arguments
+    arguments = _argument_names(name)
     return f"{name}({', '.join(arguments)})" if arguments else name
 
 
@@ -62,7 +66,7 @@ def named_prior(text: str, subject: str) -> Prior:
             given = _arguments(name, positional, keywords, subject)
         case _:
             raise InputError(
-                f"{subject} is {text!r}, which is not a known family. Use one of "
+                f"{subject} is {text!r}, which is not a named prior. Use one of "
                 f'{", ".join(map(signature, NAMED_PRIORS))}; or give {{"log_density": "..."}}.'
             )
     named = NAMED_PRIORS[name]
@@ -75,10 +79,18 @@ def named_prior(text: str, subject: str) -> Prior:
     )
 
 
+def lkj_shape(text: str, subject: str) -> float:
+    """The eta of `lkj(eta)`."""
+    match parse_expression(text, subject):
+        case ast.Call(ast.Name("lkj"), positional, keywords):
+            return _arguments("lkj", positional, keywords, subject)["eta"]
+    raise InputError(f"{subject} must be lkj(eta), such as lkj(2), with no bounds.")
+
+
 def _arguments(
     name: str, positional: list[ast.expr], keywords: list[ast.keyword], subject: str
 ) -> dict[str, float]:
-    expected = NAMED_PRIORS[name].arguments
+    expected = _argument_names(name)
     trees = dict(zip(expected, positional, strict=False))
     trees |= {str(keyword.arg): keyword.value for keyword in keywords}
     if set(trees) != set(expected) or len(positional) + len(keywords) != len(expected):

@@ -46,7 +46,7 @@ _CELLS = 64
 
 
 def _coefficients(source: Source) -> Picture:
-    table = source.table("summary")[:-1]
+    table = source.table("summary").query("kind == 'coefficient'")
     shown = table.iloc[np.sort(clearest_coefficients(source)[:_MOST_COEFFICIENTS])]
     groups = []
     for _, rows in shown.groupby(_scales(shown), sort=False):
@@ -74,8 +74,8 @@ def _fit(source: Source) -> Picture:
     encoder, count = problem.design.encoder, len(problem.response)
     shown = np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False)
     has_categories = any(isinstance(each, Categories) for each in encoder.factors.values())
-    picture = None
-    if len(encoder.predictors) == 1 and not has_categories:
+    picture, is_line = None, problem.spec.is_linear(problem.design) and not problem.design.offset
+    if len(encoder.predictors) == 1 and is_line and not has_categories:
         # A term such as 1/x may be undefined between the data's values.
         with contextlib.suppress(InputError):
             picture = _curve(source, encoder.predictors[0], shown)
@@ -108,8 +108,8 @@ def _curve(source: Source, predictor: str, shown: Values) -> Picture:
 
 
 def fitted_values(source: Source, rows: Values | slice) -> Values:
-    means = source.table("summary")["mean"].to_numpy()[:-1]
-    fitted: Values = source.fit.problem.design.matrix[rows] @ means
+    problem, means = source.fit.problem, source.table("summary")["mean"].to_numpy()
+    fitted: Values = problem.distribution(means[None], problem.inputs.take(rows)).mean()[0, 0]
     return fitted
 
 
@@ -123,7 +123,7 @@ def _observed_against_fitted(source: Source, shown: Values) -> Picture:
 
 def clearest_coefficients(source: Source) -> Values:
     """Their positions, farthest from 0 in standard deviations first."""
-    table = source.table("summary")[:-1]
+    table = source.table("summary").query("kind == 'coefficient'")
     return np.argsort(-(table["mean"].abs() / table["sd"]).to_numpy(), kind="stable")
 
 
@@ -132,7 +132,7 @@ def _posterior(source: Source) -> Picture:
     count = len(problem.labels)
     shown = [*np.sort(clearest_coefficients(source)[: _MOST_PARAMETERS - 1]), count - 1]
     panels = [
-        _marginal(draws[:, at], problem.priors[at], source.short(problem.labels[at]))
+        _marginal(draws[:, at], problem.priors.separate[at], source.short(problem.labels[at]))
         for at in shown
     ]
     caption = (
@@ -214,10 +214,14 @@ def _cells(values: Values) -> tuple[Values, Values]:
     return np.where(cells < _CELLS, cells, -1), (edges[:-1] + edges[1:]) / 2
 
 
+def _is_linear(source: Source) -> bool:
+    return bool(source.fit.problem.spec.is_linear(source.fit.problem.design))
+
+
 PLOTS = (
     Plot("fit", "The data and the fit", _fit),
     Plot("coefficients", "The coefficients", _coefficients),
-    Plot("posterior", "Posteriors and priors", _posterior),
+    Plot("posterior", "Posteriors and priors", _posterior, _is_linear),
     Plot("joint", "Pairs of parameters", _joint),
     CHECKS_PLOT,
 )

@@ -5,21 +5,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from models.regression.parameters import Parameters
+from models.regression.separation import margins, outcomes, separating_direction
+from sampler.generalised.model import GroupTerm, Model
 from sampler.protocol import Array
 from sampler.regression.prior import TOLERANCE, Prior
+from sampler.regression.reduction import triangle
 from tabular.messages import InputError, Note, listed
 
 _LARGEST = 1e60
 
 
-def check_posterior(
-    triangle: Array, rows: int, priors: Sequence[Prior], names: list[str]
-) -> list[Note]:
-    """Refuse an improper posterior. `names` are the terms, then the response."""
-    _check_magnitudes(triangle, names)
-    lengths = np.linalg.norm(triangle, axis=0)
-    lengths[lengths == 0] = 1
-    unit = triangle / lengths
+def check_linear(upper: Array, rows: int, priors: Sequence[Prior], names: list[str]) -> list[Note]:
+    """Refuse an improper posterior of normal errors.
+
+    `upper` is the triangle of [X y]. `names` are the terms, then the response.
+    """
+    check_magnitudes(upper, names)
+    unit, lengths = _of_unit_length(upper)
     *coefficients, sigma = priors
     vague = [index for index, prior in enumerate(coefficients) if not prior.is_proper]
     vague_names = [names[index] for index in vague]
@@ -41,6 +44,97 @@ def check_posterior(
     return [Note(code="heavy_tails", message=message)] if vague and spare < 2 + TOLERANCE else []
 
 
+def check_generalised(model: Model, parameters: Parameters, in_joint: Array, rows: Array) -> None:
+    """Refuse what makes a family's or a group term's posterior improper.
+
+    `rows` are the positions in the data of the model's rows.
+    """
+    labels, kinds = parameters.labels, parameters.kinds
+    vague = [at for at, each in enumerate(model.priors) if not (each.is_proper or at in in_joint)]
+    for label in (labels[at] for at in vague if kinds[at] in ("nu", "shape")):
+        raise InputError(
+            f"The posterior is improper: the data cannot rule out an endless {label!r}, "
+            "and nor does its prior. Give it a proper prior, or an `upper` bound."
+        )
+    vague = [at for at in vague if kinds[at] != "sigma"]
+    if "sigma" in kinds:
+        _check_collapse(model, model.priors[parameters.own])
+    elif vague:
+        _check_separation(model, np.array(vague), [labels[at] for at in vague], rows)
+    for group, columns in zip(model.groups, parameters.groups, strict=True):
+        for at, label in enumerate(labels[columns.sds]):
+            _check_sd(model, group, at, vague, label)
+
+
+def _check_separation(model: Model, vague: Array, names: list[str], rows: Array) -> None:
+    matrix, owners = margins(model, vague)
+    priors = [model.priors[at] for at in vague]
+    # A bound leaves only the other side open.
+    sides = [float(each.lower > -np.inf) - float(each.upper < np.inf) for each in priors]
+    bounds = np.diag(sides * np.abs(matrix).max(axis=0))
+    root = triangle(matrix[:, :-1], matrix[:, -1])
+    _check_collinearity(_of_unit_length(root)[0], len(matrix), names)
+    direction = separating_direction(np.vstack([matrix, bounds]) if any(sides) else matrix, root)
+    if direction is not None:
+        shares = np.abs(direction) * np.linalg.norm(root, axis=0)
+        culprits = [names[at] for at in np.flatnonzero(shares > 1e-6 * shares.max())]
+        predicted = np.unique(rows[owners[(gains := matrix @ direction) > 1e-6 * gains.max()]])
+        raise InputError(
+            f"The posterior is improper: under a flat or improper prior, {listed(culprits)} can "
+            f"predict {len(predicted):,} of the rows perfectly (separation), the first "
+            f"being data row {predicted[0] + 1}. "
+            "Leave the default prior in place, or give one such as normal(0, 2.5)."
+        )
+
+
+def _check_collapse(model: Model, own: Sequence[Prior]) -> None:
+    """Sigma may collapse to zero if a group term fits every row, or heavy tails most of them."""
+    sigma, *nu = own
+    values = model.response - (0 if model.offset is None else model.offset)
+    counts = np.ones(len(values)) if model.counts is None else model.counts
+    ties = np.bincount(np.unique(values, return_inverse=True)[1], counts).max() if nu else 0
+    spare = [ties - 1 - nu[0].lower * (counts.sum() - ties)] if ties > 1 else []
+    spare += [
+        counts.sum() - group.level_count
+        for group in model.groups
+        if (group.design == 1).all(0).any() and _is_spanned(values, group, np.ones(len(values)))
+    ]
+    if spare and max(spare) > sigma.power_at_zero + 1 - TOLERANCE:
+        raise InputError(
+            "The posterior is improper: the response has one value in most rows, or within each "
+            "group, and the prior on sigma lets it collapse to zero. Choose another family, or "
+            "give 'sigma' a positive `lower` bound."
+        )
+
+
+def _check_sd(model: Model, group: GroupTerm, effect: int, vague: list[int], label: str) -> None:
+    """As an sd grows, the likelihood loses a power of it for each level whose effect is bounded.
+
+    It wins one back for each vague coefficient, or the cut-points, that could do the levels' work.
+    """
+    prior, values = group.sd_priors[effect], group.design[:, effect]
+    if prior.is_proper:
+        return
+    above, below = outcomes(model)
+    floored = group.levels[np.where(values > 0, above, below) & (values != 0)]
+    capped = group.levels[np.where(values > 0, below, above) & (values != 0)]
+    slopes = [at for at in vague if at < model.design.shape[1]]
+    won = sum(_is_spanned(model.design[:, at], group, values) for at in slopes) + (slopes != vague)
+    if len(np.intersect1d(floored, capped)) - won < prior.tail_power + 1 + TOLERANCE:
+        raise InputError(
+            f"The posterior is improper: too few levels tell of {label!r} for its flat or "
+            "improper prior. Give it a proper prior, such as half_student_t(3, 2.5)."
+        )
+
+
+def _is_spanned(column: Array, group: GroupTerm, values: Array) -> bool:
+    """Whether the column is, within each level, a multiple of `values`."""
+    squares = np.bincount(group.levels, values**2)
+    slopes = np.bincount(group.levels, column * values) / np.where(squares > 0, squares, 1)
+    residuals = column - slopes[group.levels] * values
+    return bool(np.abs(residuals).max() <= 1e-12 * np.abs(column).max())
+
+
 def refuse_response_as_term(response: str, terms: list[str]) -> None:
     if response in terms:
         raise InputError(
@@ -53,8 +147,14 @@ def _rounding(rows: int) -> float:
     return 1e-15 * (10 + math.sqrt(rows))
 
 
-def _check_magnitudes(triangle: Array, names: list[str]) -> None:
-    for name, size in zip(names, np.abs(triangle).max(axis=0), strict=True):
+def _of_unit_length(upper: Array) -> tuple[Array, Array]:
+    lengths = np.linalg.norm(upper, axis=0)
+    lengths[lengths == 0] = 1
+    return upper / lengths, lengths
+
+
+def check_magnitudes(matrix: Array, names: list[str]) -> None:
+    for name, size in zip(names, np.maximum(matrix.max(axis=0), -matrix.min(axis=0)), strict=True):
         if size != 0 and not 1 / _LARGEST < size < _LARGEST:
             raise InputError(
                 f"The values of {name!r} are too {'small' if size < 1 else 'large'} to compute "

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
@@ -12,29 +12,6 @@ _BLOCK_CELLS = 2**18
 _QUANTILE_CELLS = 100_000_000
 _FEWEST_DRAWS = 4000
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-class Normal(NamedTuple):
-    """Responses around a line. `sigma` broadcasts to its shape."""
-
-    line: Array
-    sigma: Array
-
-    def mean(self) -> Array:
-        return self.line
-
-    def var(self) -> Array:
-        return np.broadcast_to(self.sigma**2, self.line.shape)
-
-    def cdf(self, values: Array) -> Array:
-        return np.asarray(ndtr((values - self.line) / self.sigma))
-
-    def log_density(self, values: Array) -> Array:
-        squares = np.square((values - self.line) / (np.sqrt(2) * self.sigma))
-        return np.asarray(-np.log(np.sqrt(2 * np.pi) * self.sigma) - squares)
-
-    def rvs(self, *, random_state: np.random.Generator) -> Array:
-        return random_state.normal(self.line, self.sigma)
 
 
 class Forecast(NamedTuple):
@@ -49,7 +26,7 @@ class Forecast(NamedTuple):
     upper: Array
 
 
-def forecast(draws: Array, matrix: Array, level: float) -> Forecast:
+def forecast(draws: Array, matrix: Array, level: float, offset: Array | None = None) -> Forecast:
     """Moments and equal-tailed intervals, a few rows at a time, with no random numbers."""
     centre = draws[:, :-1].mean(axis=0)
     # A covariance matrix would lose what little is known of an ill-conditioned design.
@@ -67,7 +44,7 @@ def forecast(draws: Array, matrix: Array, level: float) -> Forecast:
         mean_sd[rows] = np.linalg.norm(loadings, axis=1)
         line[:, rows] = _interval(loadings, scores[:-1], level)
         new[:, rows] = _interval(np.insert(loadings, len(root), noise, axis=1), scores, level)
-    mean, sd = matrix @ centre, np.hypot(mean_sd, noise)
+    mean, sd = matrix @ centre + (0 if offset is None else offset), np.hypot(mean_sd, noise)
     return Forecast(mean, mean_sd, mean + line[0], mean + line[1], sd, mean + new[0], mean + new[1])
 
 
@@ -89,15 +66,3 @@ def _interval(loadings: Array, scores: Array, level: float) -> tuple[Array, Arra
     lower = sds * values[:, outside]
     values[:, outside:].partition(-1 - outside)
     return lower, sds * values[:, -1 - outside]
-
-
-def simulate(draws: Array, matrix: Array, samples: int, seed: int) -> Array:
-    """(samples, rows): each sample is a new response under one draw."""
-    generator = np.random.default_rng(seed)
-    chosen = generator.integers(len(draws), size=samples)
-    responses = generator.standard_normal((samples, len(matrix)))
-    responses *= draws[chosen, -1:]
-    height = max(_BLOCK_CELLS // max(matrix.shape), 1)
-    for start in range(0, samples, height):
-        responses[start : start + height] += draws[chosen[start : start + height], :-1] @ matrix.T
-    return responses

@@ -1,18 +1,12 @@
-"""Statistics of the data, beside those of data replicated under the posterior."""
+"""Moments and extremes, for comparing the data with data replicated under the posterior."""
 
 import math
 
 import numpy as np
 
 from sampler.compiled.jit import vector_kernel
-from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
 
-STATISTICS = ("mean", "sd", "min", "max", "skew", "kurtosis")
-
-_BLOCK_ROWS = 1024
-_CELLS = 20_000_000
-_FEWEST, _MOST = 100, 2000
 _EMPTY = (0.0, 0.0, 0.0, 0.0, math.inf, -math.inf)
 
 
@@ -37,47 +31,40 @@ def _tally(values: Array, totals: Array) -> None:
         totals[4, row], totals[5, row] = least, most
 
 
-@np.errstate(all="ignore")
-def _statistics(totals: Array, count: int, centre: float) -> dict[str, Array]:
-    first, second, third, fourth = totals[:4] / count
-    variance = second - first**2
-    skew = (third - 3 * first * variance - first**3) / variance**1.5
-    kurtosis = (fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4) / variance**2 - 3
-    # Any two values have the same skew, and any three the same kurtosis, but for rounding.
-    values = (
-        centre + first,
-        np.sqrt(variance * count / (count - 1)),
-        centre + totals[4],
-        centre + totals[5],
-        np.where(count > 2, skew, np.nan),
-        np.where(count > 3, kurtosis, np.nan),
-    )
-    return dict(zip(STATISTICS, values, strict=True))
+class Tally:
+    """The statistics of several series, whose values come a block at a time."""
+
+    def __init__(self, series: int, centre: float = 0.0) -> None:
+        """The power sums keep their digits if the values are near `centre`."""
+        self._totals = np.tile(np.array(_EMPTY)[:, None], series)
+        self._centre, self._count = centre, 0
+
+    def add(self, values: Array) -> None:
+        """`values` is (series, block)."""
+        _tally(np.subtract(values, self._centre, order="C", dtype=np.float64), self._totals)
+        self._count += values.shape[1]
+
+    @np.errstate(all="ignore")
+    def statistics(self) -> dict[str, Array]:
+        """Kurtosis is in excess of the normal's."""
+        count = self._count
+        first, second, third, fourth = self._totals[:4] / count
+        variance = second - first**2
+        skew = (third - 3 * first * variance - first**3) / variance**1.5
+        moment = fourth - 4 * first * third + 6 * first**2 * second - 3 * first**4
+        # Any two values have the same skew, and any three the same kurtosis, but for rounding.
+        return {
+            "mean": self._centre + first,
+            "sd": np.sqrt(variance * count / (count - 1)),
+            "min": self._centre + self._totals[4],
+            "max": self._centre + self._totals[5],
+            "skew": np.where(count > 2, skew, np.nan),
+            "kurtosis": np.where(count > 3, moment / variance**2 - 3, np.nan),
+        }
 
 
 def describe(values: Array) -> dict[str, Array]:
-    """The statistics of one series. Kurtosis is in excess of the normal's."""
-    centre = float(values.mean())
-    totals = np.array(_EMPTY)[:, None].copy()
-    _tally((values - centre)[None], totals)
-    return _statistics(totals, len(values), centre)
-
-
-def replicate(draws: Array, matrix: Array, response: Array) -> list[dict[str, Array]]:
-    """Per draw, the statistics of: a new response; residuals over σ; new errors over σ."""
-    kept = at_most(draws, min(max(_CELLS // len(matrix), _FEWEST), _MOST))
-    coefficients, sigmas = np.ascontiguousarray(kept[:, :-1]), kept[:, -1:]
-    generator = np.random.default_rng(0)
-    centre = float(response.mean())
-    totals = np.tile(np.array(_EMPTY)[:, None], (3, 1, len(kept)))
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        rows = slice(start, start + _BLOCK_ROWS)
-        lines = coefficients @ matrix[rows].T
-        errors = generator.standard_normal(lines.shape)
-        _tally(lines - centre + sigmas * errors, totals[0])
-        _tally((response[rows] - lines) / sigmas, totals[1])
-        _tally(errors, totals[2])
-    return [
-        _statistics(part, len(matrix), offset)
-        for part, offset in zip(totals, (centre, 0, 0), strict=True)
-    ]
+    """The statistics of one series."""
+    tally = Tally(1, float(values.mean()))
+    tally.add(values[None])
+    return tally.statistics()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,14 +36,16 @@ class Columns:
                 )
         return cls(frame, np.arange(len(frame)))
 
+    @cached_property
+    def _is_whole(self) -> bool:
+        return np.array_equal(self.rows, np.arange(len(self.frame)))
+
     def _kept(self, name: str) -> "pd.Series[Any]":
-        column = self.frame[name]
-        return column if len(self.rows) == len(column) else column.iloc[self.rows]
+        return self.frame[name] if self._is_whole else self.frame[name].iloc[self.rows]
 
     def kept(self, names: list[str]) -> pd.DataFrame:
         chosen = self.frame[names]
-        is_whole = len(self.rows) == len(chosen)
-        return (chosen if is_whole else chosen.iloc[self.rows]).reset_index(drop=True)
+        return (chosen if self._is_whole else chosen.iloc[self.rows]).reset_index(drop=True)
 
     def cell(self, name: str, faulty: Array) -> str:
         """Name the first of the cells that a mask picks, and its value."""

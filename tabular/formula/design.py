@@ -1,9 +1,11 @@
 """A formula applied to a frame, and later to new rows."""
 
+import ast
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,14 @@ import pandas as pd
 from sampler.protocol import Array
 from tabular.formula.columns import Columns
 from tabular.formula.expression import Expression
-from tabular.formula.factors import Categories, Factor, read_factor, read_offset, read_response
+from tabular.formula.factors import (
+    Categories,
+    Factor,
+    Numbers,
+    read_factor,
+    read_offset,
+    read_response,
+)
 from tabular.formula.groupings import Grouping, read_grouping
 from tabular.formula.levels import lookalikes
 from tabular.formula.names import Aliases
@@ -99,18 +108,45 @@ class GroupTerm:
 class Design:
     encoder: Encoder  # small: keep this alone to predict without holding the data
     matrix: Array  # (rows, terms) float64
-    response: Array | None
-    response_name: str | None
-    rows: Array  # the positions of the rows kept
-    variables: list[str]  # the data columns used, on either side
+    outcome: Numbers | None  # the left-hand side
+    columns: Columns  # the data columns used, on either side, and the rows kept
     notes: list[Note]
-    data: pd.DataFrame  # those columns, on those rows
     offset: Expression | None = None
     group_terms: Sequence[GroupTerm] = ()
 
     @property
-    def columns(self) -> Columns:
-        return Columns(self.data, np.arange(len(self.data)))
+    def rows(self) -> Array:
+        """The positions of the rows kept."""
+        return self.columns.rows
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.columns.frame.columns)
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        """The variables on the rows kept."""
+        return self.columns.kept(self.variables)
+
+    @cached_property
+    def response(self) -> Array:
+        assert self.outcome is not None
+        return self.outcome.expression.values(self.columns)
+
+    @property
+    def response_name(self) -> str:
+        assert self.outcome is not None
+        return self.outcome.name
+
+    @property
+    def response_column(self) -> str | None:
+        """The response's name, if it is a column as it stands."""
+        assert self.outcome is not None
+        return self.outcome.name if isinstance(self.outcome.expression.tree, ast.Name) else None
+
+    @property
+    def has_intercept(self) -> bool:
+        return not self.encoder.blocks[0].term
 
     @property
     def terms(self) -> list[str]:
@@ -130,12 +166,14 @@ def build_design(
     names: Sequence[str] = (),
     reserved: Collection[str] = (),
     check_shape: Callable[[int, int], None] | None = None,
+    counts: Array | None = None,
 ) -> Design:
     """Apply `y ~ terms`, or the terms alone if not `response`, to the frame's complete rows.
 
     `names` are the data's columns, if the frame lacks some that the terms do not need.
     `reserved` are columns with another role in the model, which `.` leaves out.
     `check_shape(rows, terms)` may refuse the matrix before it is built.
+    `counts` say how many times each row is repeated.
     """
     aliases = Aliases(names or frame.columns)
     parsed = parse(formula, aliases, response=response, reserved=reserved)
@@ -145,26 +183,27 @@ def build_design(
     groupings = itertools.chain.from_iterable(each.grouping for each in parsed.grouped)
     variables = aliases.used(" ".join([parsed.response, *keys, *parsed.offsets, *groupings]))
     rows, notes = _complete_rows(frame, variables)
-    columns = Columns(frame, rows)
+    if counts is not None and not len(rows := rows.repeat(counts[rows])):
+        raise InputError("No row is left to fit: every complete row has a count of 0.")
+    columns = Columns(frame[variables], rows)
     outcome = read_response(parsed.response, aliases, columns) if response else None
     factors = {key: read_factor(key, aliases, columns) for key in keys}
     encoder = _encoder(parsed.terms, factors, aliases, limits)
+    slopes = [_encoder(each.effects, factors, aliases, limits) for each in parsed.grouped]
     if check_shape:
-        check_shape(len(rows), len(encoder.terms))
-    notes += _reading_notes([*factors.values(), *([outcome] if outcome else [])], frame)
+        check_shape(len(rows), sum(len(each.terms) for each in [encoder, *slopes]))
+    dated = [outcome] if outcome and outcome.expression.dates else []
+    notes += _reading_notes([*factors.values(), *dated], frame)
     return Design(
         encoder=encoder,
-        response=outcome.expression.values(columns) if outcome else None,
-        response_name=outcome.name if outcome else None,
         matrix=encoder.encode(columns),
-        rows=rows,
-        variables=variables,
+        outcome=outcome,
+        columns=columns,
         notes=notes,
-        data=columns.kept(variables),
         offset=read_offset(parsed.offsets, aliases, columns) if parsed.offsets else None,
         group_terms=[
-            _group_term(each, _encoder(each.effects, factors, aliases, limits), aliases, columns)
-            for each in parsed.grouped
+            _group_term(each, own, aliases, columns)
+            for each, own in zip(parsed.grouped, slopes, strict=True)
         ],
     )
 

@@ -30,7 +30,8 @@ def test_a_released_database_can_be_read_and_extended(version, tmp_path):
             same = ["parameter", "mean", "sd"]
             pd.testing.assert_frame_equal(afresh[same], summary[same])
             for table in api.table(job, "tables"):
-                assert api.table(job, table["name"]) or table["name"] == "notes", table["name"]
+                name = table["name"]
+                assert api.table(job, name) or name in ("notes", "groups"), name
             assert api.predict(job, {"data": NEW_ROWS[job["name"]]})
             assert api.get(f"/v1/jobs/{job['id']}/report").is_success
 

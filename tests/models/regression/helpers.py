@@ -13,12 +13,13 @@ LINE_PRIORS = {
 }
 
 
-def fit(formula, frame, priors=None, **options):
-    return fit_model(REGRESSION, {"formula": formula, "priors": priors or {}}, frame, **options)
+def fit(formula, frame, priors=None, *, seed=1, chains=4, draws=1000, **model):
+    model |= {"formula": formula, "priors": priors or {}}
+    return fit_model(REGRESSION, model, frame, seed=seed, chains=chains, draws=draws)
 
 
-def prepare(formula, frame, priors=None):
-    spec = REGRESSION.spec(kind="regression", formula=formula, priors=priors or {})
+def prepare(formula, frame, priors=None, **model):
+    spec = REGRESSION.spec(kind="regression", formula=formula, priors=priors or {}, **model)
     return REGRESSION.prepare(spec, frame, Limits())
 
 

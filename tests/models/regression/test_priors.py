@@ -35,7 +35,7 @@ DENSITIES = {
 @pytest.mark.parametrize("family", NAMED_PRIORS)
 def test_each_family_is_scipys_density_up_to_a_constant(family):
     (text,) = (text for text in DENSITIES if text.partition("(")[0] == family)
-    prior = build_prior("sigma" if family == "jeffreys" else "x", text)
+    prior = build_prior("x", text, "sigma" if family == "jeffreys" else "coefficient")
     ours, theirs = prior.log_density(VALUES), DENSITIES[text](VALUES)
     assert_allclose(ours - ours[0], theirs - theirs[0], atol=1e-12)
     assert prior.is_proper == (family not in ("flat", "jeffreys"))
@@ -136,7 +136,7 @@ def test_an_odd_but_proper_prior_is_accepted(spec):
 @pytest.mark.parametrize(
     ("key", "spec", "message"),
     [
-        ("x", "gaussian(0, 1)", r"not a known family.*normal\(mean, sd\)"),
+        ("x", "gaussian(0, 1)", r"not a named prior.*normal\(mean, sd\)"),
         ("x", "normal(0)", r"normal\(mean, sd\)"),
         ("x", "normal(0, 1, sd=2)", "wrong arguments"),
         ("x", "normal(0, -1)", "sd = -1"),
@@ -149,7 +149,7 @@ def test_an_odd_but_proper_prior_is_accepted(spec):
 )
 def test_a_bad_family_is_refused(key, spec, message):
     with pytest.raises(InputError, match=message):
-        build_prior(key, spec)
+        build_prior(key, spec, key)
 
 
 @pytest.mark.parametrize("fields", [{}, {"dist": "flat", "log_density": "0"}])
@@ -169,7 +169,9 @@ def test_a_key_covers_its_column_before_its_term_before_the_rest():
         "*": "normal(6, 1)",
     }
     problem = prepare("y ~ g + poly(x0, 2) + I(.5 * x1**2) + x0:x1", frame, priors)
-    assert [prior.normal[0] for prior in problem.priors[:-1]] == [6, 1, 2, 3, 3, 4, 5]
+    assert [
+        prior.normal[0] for prior in problem.priors.between(problem.parameters.coefficients)
+    ] == [6, 1, 2, 3, 3, 4, 5]
 
 
 def test_a_prior_for_an_absent_term_is_refused_with_the_terms(line):

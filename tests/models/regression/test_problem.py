@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 from models.regression.kind import REGRESSION
 from models.variables import parameters
+from sampler.regression.reduction import triangle
 from sampler.regression.sweep import TRIAL_SWEEPS
 from tabular.limits import Limits
 from tabular.messages import InputError
@@ -97,7 +98,14 @@ def test_labels_make_way_for_sigma_chain_and_draw():
     labels = ["Intercept", "sigma__", "sigma_", "chain_", "draw_", "sigma"]
     assert list(parameters(problem.variables).parameter) == labels
     assert list(parameters(problem.variables).term[1:-1]) == list(frame.columns[:-1])
-    assert [prior.normal for prior in problem.priors] == [None, (1, 2), None, None, (3, 4), None]
+    assert [prior.normal for prior in problem.priors.separate.values()] == [
+        None,
+        (1, 2),
+        None,
+        None,
+        (3, 4),
+        None,
+    ]
 
 
 def test_the_filled_in_spec_prepares_the_same_problem(line):
@@ -105,7 +113,7 @@ def test_the_filled_in_spec_prepares_the_same_problem(line):
     assert (first.spec.priors["*"], first.spec.priors["sigma"]) == ("flat", "jeffreys")
     stored = REGRESSION.spec.model_validate_json(first.spec.model_dump_json())
     second = REGRESSION.prepare(stored, line, Limits())
-    assert (second.spec, second.priors) == (first.spec, first.priors)
+    assert (second.spec, second.priors.separate) == (first.spec, first.priors.separate)
 
 
 @pytest.mark.parametrize("priors", [LINE_PRIORS, {"*": "laplace(0, 0.1)"}])
@@ -136,7 +144,8 @@ def test_preparing_copies_the_data_only_once():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.4 * frame.memory_usage().sum()
-    solution = np.linalg.solve(problem.triangle[:-1, :-1], problem.triangle[:-1, -1])
+    upper = triangle(problem.design.matrix, problem.response)
+    solution = np.linalg.solve(upper[:-1, :-1], upper[:-1, -1])
     np.testing.assert_allclose(solution, np.linalg.lstsq(problem.design.matrix, frame.y)[0])
 
 

@@ -159,7 +159,7 @@ def test_rows_with_a_blank_in_a_used_column_are_left_out_and_counted():
 
 
 def test_covariates_need_no_response():
-    assert build_design("x + g", FRAME, Limits(), response=False).response is None
+    assert build_design("x + g", FRAME, Limits(), response=False).outcome is None
     with pytest.raises(InputError, match="right-hand side"):
         build_design("y ~ x", FRAME, Limits(), response=False)
 
@@ -180,7 +180,7 @@ def test_a_bad_cell_is_named_by_its_row_in_the_data(formula, value, message):
     cells = [None, *FRAME.x[1:3], value, *FRAME.x[4:]]
     column = pd.Series(cells, dtype="str" if isinstance(value, str) else float)
     with pytest.raises(InputError, match=message):
-        design(formula, FRAME.assign(x=column))
+        _ = design(formula, FRAME.assign(x=column)).response
 
 
 @pytest.mark.parametrize(
