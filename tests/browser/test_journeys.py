@@ -28,7 +28,7 @@ def test_a_survey_goes_from_upload_to_report(either_page):
         page.get_by_role("checkbox", name=brand).check()
     steps.fit(page)
     assert steps.shown_job(page)["model"]["items"] == list(BRANDS.columns[:3])
-    assert "Chivas.Regal" in steps.open_report(page)
+    assert "Chivas Regal" in steps.open_report(page)
 
 
 def test_measurements_go_from_upload_to_report(either_page):
@@ -57,11 +57,11 @@ def test_a_file_dropped_in_a_corner_of_the_zone_is_read(page):
 
 def test_the_scotch_example_has_the_attributes_of_the_ticked_brands(page):
     steps.press(page, "Scotch survey")
-    page.get_by_role("checkbox", name="Ushers").uncheck()
+    page.get_by_role("checkbox", name="Usher's").uncheck()
     steps.fit(page)
     model = steps.shown_job(page)["model"]
     assert len(model["items"]) == 20
-    assert model["item_attributes"]["price"]["Chivas.Regal"] == 21.99
+    assert model["item_attributes"]["price"]["Chivas Regal"] == 21.99
 
 
 def test_the_line_example_equals_the_same_job_through_the_api(page, keyless):

@@ -115,7 +115,7 @@ def test_metrics_need_an_operators_key(team):
 
 def test_logs_hold_ids_but_no_keys_and_no_data(team):
     response = team.server.client.get(
-        "/v1/latest/private-name/predict", params={"key": team.reader, "Chivas.Regal": 1}
+        "/v1/latest/private-name/predict", params={"key": team.reader, "Chivas Regal": 1}
     )
     team.owner.read("/v1/jobs")  # by now the first request has been logged
     log = team.server.log

@@ -15,6 +15,9 @@ def table(api, scotch):
 def test_scotch_means_agree_with_bayesm(scotch, table, reference_data):
     assert scotch["status"] == "succeeded"
     bayesm = pd.read_csv(reference_data / "probit" / "scotch_bayesm.csv")
+    # Its intercepts come in the survey's order, under the names that R made of the brands'.
+    in_r = bayesm.query("kind == 'coefficient'")["item"]
+    bayesm = bayesm.replace(dict(zip(in_r, scotch["model"]["items"], strict=True)))
     both = table("summary").merge(bayesm, on=["kind", "item", "item2"], suffixes=("", "_bayesm"))
     error = np.sqrt(both["mcse"] ** 2 + both["sd_bayesm"] ** 2 / both["ess"])
     z = (both["mean"] - both["mean_bayesm"]) / error
@@ -66,7 +69,7 @@ def test_scotch_cross_sell_and_reach(api, scotch, table):
     [answer] = api.predict(scotch, question, "probability")
     assert answer["probability"] == pytest.approx(0.225, abs=0.01)
     best = table("reach", size=3).iloc[0]
-    assert best["items"] == "Chivas.Regal + Dewar.s.White.Label + Other.Brands"
+    assert best["items"] == "Chivas Regal + Dewar's White Label + Other Brands"
     assert (best["reach"], best["observed"]) == pytest.approx((0.633, 0.633), abs=0.003)
 
 

@@ -62,8 +62,8 @@ def test_an_option_of_the_other_kind_is_refused(api, line, scotch):
 
 
 def test_a_question_goes_in_the_address(api, scotch, line):
-    body = {"all": ["Macallan", "Knockando"], "given": {"Chivas.Regal": 1}}
-    by_get = api.table(scotch, "probability", all=body["all"], **{"given.Chivas.Regal": 1})
+    body = {"all": ["Macallan", "Knockando"], "given": {"Chivas Regal": 1}}
+    by_get = api.table(scotch, "probability", all=body["all"], **{"given.Chivas Regal": 1})
     assert by_get == api.predict(scotch, body, "probability")
     assert by_get != api.table(scotch, "probability", all=body["all"])
     body = {"data": {"x": [1, 2]}, "samples": 3}

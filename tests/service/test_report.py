@@ -80,7 +80,7 @@ def test_the_scotch_report_states_what_the_tables_hold(api, scotch):
     pair, best = api.table(scotch, "correlations")[0], api.table(scotch, "reach")[0]
     for expected in (
         "The chains converged",
-        "2,218 respondents and 21 items. The most picked is Chivas.Regal (36.3%)",
+        "2,218 respondents and 21 items. The most picked is Chivas Regal (36.3%)",
         f"Macallan and Knockando go together most strongly, with a latent correlation of "
         f"{pair['mean']:.2f} (95% interval {pair['lower']:.2f} to {pair['upper']:.2f})",
         f"{best['items']} reaches {best['reach']:.1%}",

@@ -49,7 +49,7 @@ def melted(frame):
         (lambda frame: respelled(frame, "x", None), None),
         (lambda frame: respelled(frame, 1, None), None),
         (labelled, None),
-        (lambda frame: labelled(frame, lambda name: name.replace(".", " ")), None),
+        (lambda frame: labelled(frame, lambda name: name.replace(" ", ".")), None),
         (lambda frame: labelled(frame, lambda name: f"Brand {name[::-1]}"), None),
         (lambda frame: frame.reset_index(names=""), None),
         (joined, JOINED),

@@ -50,7 +50,8 @@ def test_one_item_with_a_far_contrary_respondent_is_a_plain_probit():
 def test_scotch_converges_to_the_posterior_that_bayesm_finds(examples, reference_data):
     survey = pd.read_csv(examples / "scotch.csv")
     reference = pd.read_csv(reference_data / "probit/scotch_bayesm.csv", keep_default_na=False)
-    order = [(item, "") for item in survey] + list(combinations(survey, 2))
+    items = reference.item[reference.item2 == ""]  # in the survey's order, as R spells them
+    order = [(item, "") for item in items] + list(combinations(items, 2))
     mean, sd, ess = (
         reference.set_index(["item", "item2"]).loc[order, ["mean", "sd", "ess"]].values.T
     )

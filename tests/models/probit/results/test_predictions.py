@@ -51,7 +51,7 @@ def test_predict_lists_unanswered_and_constant_items_row_by_row(shoppers):
 
 
 def test_rows_that_answer_every_item_are_told_which_columns_to_leave_out(scotch, scotch_frame):
-    with pytest.raises(InputError, match=r"Leave out the columns .*'Chivas.Regal'"):
+    with pytest.raises(InputError, match=r"Leave out the columns .*'Chivas Regal'"):
         predict(PROBIT, scotch, "predict", scotch_frame[:3])
 
 
@@ -150,7 +150,7 @@ def test_no_rows_give_an_empty_table(shoppers, shoppers_frame, name):
     [
         ("predict", slice(1), {}),  # too large an answer
         ("predict", slice(20), {}),  # too much work
-        ("probability", slice(20), {"all": ["the.Singleton"]}),
+        ("probability", slice(20), {"all": ["The Singleton"]}),
         ("simulate", slice(0), {"samples": 10**15}),
     ],
 )

@@ -86,7 +86,7 @@ def test_the_single_malts_share_a_stable_cluster(scotch):
     clusters = table(PROBIT, scotch, "clusters").set_index("item")
     malts = clusters.loc[["Glenlivet", "Glenfiddich", "Macallan", "Knockando"]]
     assert malts.cluster.nunique() == 1
-    assert clusters.cluster["Chivas.Regal"] not in set(malts.cluster)
+    assert clusters.cluster["Chivas Regal"] not in set(malts.cluster)
     assert (malts.stability > clusters.stability.median()).all()
     assert clusters.cluster.is_monotonic_increasing
     assert table(PROBIT, scotch, "clusters", clusters=8).cluster.max() == 8
@@ -120,7 +120,7 @@ def test_knockando_given_macallan(scotch):
 def test_the_best_three_brands(scotch):
     reach = table(PROBIT, scotch, "reach")
     best = reach.iloc[0]
-    assert best["items"] == "Chivas.Regal + Dewar.s.White.Label + Other.Brands"
+    assert best["items"] == "Chivas Regal + Dewar's White Label + Other Brands"
     assert (best.reach, best.observed) == (
         pytest.approx(0.633, abs=5e-4),
         pytest.approx(0.633, abs=5e-4),
