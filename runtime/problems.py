@@ -1,6 +1,7 @@
 """From stored datasets and model specs to prepared problems."""
 
 import json
+import sys
 import tempfile
 from typing import Any
 
@@ -43,7 +44,9 @@ class Problems:
     def _prepare(self, job: Job) -> Problem:
         kind = KINDS[job.kind]
         frame = load_frame(self._database, job.dataset)
-        return kind.prepare(kind.spec.model_validate(job.model), frame, self._settings)
+        # A job from a release with no limit on names must still open.
+        limits = self._settings.model_copy(update={"max_name_length": sys.maxsize})
+        return kind.prepare(kind.spec.model_validate(job.model), frame, limits)
 
 
 def _key(dataset_id: str, model: dict[str, Any]) -> tuple[str, str]:

@@ -46,8 +46,7 @@ def _form_options(upload: Upload) -> ReadOptions:
             f"Beside the file, it takes {listed(known)}."
         )
     given: dict[str, object] = {name: text.strip() or text for name, text in fields.items() if text}
-    if "text" in given:
-        given["text"] = fields.getlist("text")
+    given |= {name: fields.getlist(name) for name in ("text", "missing") if name in given}
     return narrowed(ReadOptions, given)
 
 
@@ -57,5 +56,5 @@ def read_rows(backend: Backend, job: Job, rows: Rows) -> pd.DataFrame | None:
         return load_frame(database, datasets.get(database, job.owner, rows.dataset).id)
     if rows.data is None:
         return None
-    as_text = backend.problems.of(job).text_columns
-    return read_inline(rows.data, backend.settings, as_text=as_text).frame
+    options = rows.read.with_text(backend.problems.of(job).text_columns)
+    return read_inline(rows.data, backend.settings, options).frame

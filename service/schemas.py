@@ -11,6 +11,7 @@ from runtime.progress import Progress
 from store.job import Status
 from tabular.messages import Note
 from tabular.reading.dataset import Column
+from tabular.reading.options import CellOptions
 from tabular.spec import Spec
 
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -23,11 +24,16 @@ class Rows(Spec):
         description="The table itself: an array of objects, an object of column arrays, or an "
         "array of arrays, whose columns are `item1`, `item2` and so on",
     )
+    read: CellOptions = Field(
+        CellOptions(), description="How to read `data`. An upload takes these in its query"
+    )
 
     @model_validator(mode="after")
     def _not_both(self) -> Self:
         if self.dataset is not None and self.data is not None:
             raise ValueError("Give `dataset` or `data`, not both")
+        if self.data is None and self.read != CellOptions():
+            raise ValueError("`read` goes with `data`; a `dataset` was read when it was uploaded")
         return self
 
 

@@ -36,7 +36,8 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
         dataset, notes = stored.id, stored.notes
         frame = load_frame(backend.database, request.dataset)
     elif request.data is not None:
-        inline = read_inline(request.data, backend.settings, as_text=request.model.text_columns)
+        options = request.read.with_text(request.model.text_columns)
+        inline = read_inline(request.data, backend.settings, options)
         dataset = storable(inline)
         frame, notes = inline.frame, dataset.notes
     else:

@@ -31,6 +31,7 @@ class Limits(BaseModel):
     max_unpacked_bytes: PositiveInt = Field(2048 * MIB, description="bytes once unpacked")
     max_rows: PositiveInt = Field(5_000_000, description="rows")
     max_columns: PositiveInt = Field(5_000, description="columns")
+    max_name_length: PositiveInt = Field(1_000, description="characters in a name")
     max_items: PositiveInt = Field(300, description="items")
     max_coefficients: PositiveInt = Field(500, description="coefficients in a formula")
     max_chains: PositiveInt = Field(32, description="chains")

@@ -29,6 +29,7 @@ class Answers(NamedTuple):
     columns: list[str]  # those that were read
     notes: list[Note]
     vocabulary: Vocabulary
+    are_blanks_declared: bool = False  # each was one of the reading option `missing`
 
 
 def default_blanks(answers: Answers) -> Blanks:
@@ -37,6 +38,8 @@ def default_blanks(answers: Answers) -> Blanks:
         _refuse_mixed_styles(answers)
         return "missing"
     unticked = np.flatnonzero(answers.codes.max(axis=1) == MISSING)
+    if len(unticked) and answers.are_blanks_declared:
+        return "no_if_answered"
     if len(unticked):
         raise InputError(
             f"The data holds picks but no explicit noes, and {len(unticked):,} of "

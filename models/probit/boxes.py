@@ -4,11 +4,33 @@ import pandas as pd
 
 from models.probit.spellings import STRAY, Spelled, is_label, letters, spell
 from sampler.probit.posterior import MISSING
-from tabular.reading.markers import plain
+from tabular.reading.markers import UNTICKED, plain
 
 
 def spell_boxes(frame: pd.DataFrame, names: list[str]) -> list[Spelled]:
-    return _with_wordlike_labels(_with_numbers([spell(name, frame[name]) for name in names]))
+    columns = _with_numbers([spell(name, frame[name]) for name in names])
+    return _with_labels_beside_unticked(_with_wordlike_labels(columns))
+
+
+def _with_labels_beside_unticked(columns: list[Spelled]) -> list[Spelled]:
+    """The one text beside `Not selected`, or `Tea` beside `Not Tea`, is the option's label.
+
+    That is not so if other boxes say `Selected`.
+    """
+    boxes = []
+    for column in columns:
+        if column.cells.dtype == "str" and column.has(STRAY):
+            texts = column.spellings(STRAY) | column.spellings(0) | column.spellings(1)
+            label, *others = sorted(texts, key=lambda text: (text in UNTICKED, len(text)))
+            is_pair = len(others) == 1 and others[0] in {*UNTICKED, f"not {label}"}
+            if is_pair and not any(_is_ticked_by_word(each, others[0]) for each in columns):
+                column = spell(column.name, column.cells, frozenset({label}))
+        boxes.append(column)
+    return boxes
+
+
+def _is_ticked_by_word(column: Spelled, no: str) -> bool:
+    return column.has(0) and column.has(1) and not column.labels and no in column.spellings(0)
 
 
 def _with_numbers(columns: list[Spelled]) -> list[Spelled]:

@@ -30,6 +30,7 @@ _MOST_OTHER_ANSWERS = 5  # such as `Refused`
 
 def find_items(frame: pd.DataFrame, names: list[str]) -> list[Spelled]:
     tools = [_BOOKKEEPING[key] for key in map(letters, frame.columns) if key in _BOOKKEEPING]
+    tools.append(r".*pleasespecify2")  # the text that goes with a box of the same name
     free = [name for name in names if not any(re.fullmatch(own, letters(name)) for own in tools)]
     return _yes_no_columns(spell_boxes(frame, free))
 

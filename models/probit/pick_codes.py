@@ -37,7 +37,10 @@ def refuse_merged_ids(ids: "pd.Index[Any]", column: str) -> None:
 
 def as_written(cells: "pd.Index[Any]", items: JoinedItems | LongItems) -> list[str]:
     """The cells' texts, as far as the options show them. What cannot be restored is refused."""
-    texts, is_text = [as_text(each) for each in cells.tolist()], cells.dtype == "str"
+    if cells.dtype.kind == "M":
+        raise InputError(f"The picks in column {items.column!r} were read as dates. {_KEEP_TEXT}")
+    texts = [as_text(each) for each in cells.tolist()]
+    is_text = not pd.api.types.is_numeric_dtype(cells)
     _refuse_fractions(items, texts, is_text)
     if not is_text:
         texts = _with_leading_zeros(texts, items)

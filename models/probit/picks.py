@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import re
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -17,7 +18,9 @@ from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 from tabular.limits import Limits
 from tabular.messages import InputError, Note, cell, listed
+from tabular.reading.dataset import Caveats
 from tabular.reading.markers import PROGRAM_BLANKS, option_key
+from tabular.reading.options import NONE
 
 _HOW_TO_CHOOSE = "List the ones to fit in `items.options`; the others then count as write-ins."
 _MOST_ONE_OFFS = 50
@@ -30,12 +33,15 @@ class Picks(NamedTuple):
     option: Array  # positions in `names`
     names: list[str]
     respondent_count: int
+    are_blanks_declared: bool
 
 
 def number_respondents(frame: pd.DataFrame, items: LongItems, sort: bool) -> Array:
     """Whose pick each row is. With `sort`, rows that are not grouped by id go in the ids' order."""
     require_columns(frame, [items.id], "items.id")
-    respondents, ids = frame[items.id].factorize()
+    cells = frame[items.id]
+    is_numeric = pd.api.types.is_numeric_dtype(cells)
+    respondents, ids = (cells if is_numeric else cells.astype("str")).factorize()
     if (respondents < 0).any():
         raise InputError(
             f"The id in {cell(items.id, int(np.argmin(respondents)))} is blank. "
@@ -69,17 +75,31 @@ def find_picks(
     shifts = np.cumsum(sizes)[cell_of_row[rows]] - np.cumsum(row_sizes)
     option = flat[np.repeat(shifts, row_sizes) + np.arange(row_sizes.sum())]
     count = int(respondents.max(initial=-1)) + 1
-    picks = Picks(np.repeat(respondents[rows], row_sizes), option, options.names, count)
-    return _without_blanks(picks, len(items.options or []))
+    caveats, respondent = Caveats.of(frame), np.repeat(respondents[rows], row_sizes)
+    has_other_blanks = (cell_of_row < 0).any() and items.column not in caveats.declared_blanks
+    are_declared = bool(caveats.declared) and not has_other_blanks
+    picks = Picks(respondent, option, options.names, count, are_declared)
+    picks = _without_blanks(picks, len(items.options or []), caveats.declared)
+    codes = [name for name in picks.names if re.fullmatch("-9+", name)]
+    if codes and items.options is None and NONE not in caveats.missing:
+        raise InputError(
+            f"The pick {codes[0]} in column {items.column!r} looks like a code for no answer. Send "
+            f"the data again with the reading option `missing` set to {codes[0]}, or list the "
+            "items in `items.options`."
+        )
+    return picks
 
 
-def _without_blanks(picks: Picks, listed_count: int) -> Picks:
-    """R's `NA` is no option, unless it is listed as one or comes with other picks."""
-    is_kept = np.array([name not in PROGRAM_BLANKS for name in picks.names], bool)
-    is_kept[:listed_count] = True
+def _without_blanks(picks: Picks, listed_count: int, missing: list[str]) -> Picks:
+    """What `missing` lists is no option. Nor is R's `NA`, unless it comes with other picks."""
+    declared = set(map(option_key, missing))
+    is_declared = np.array([option_key(name) in declared for name in picks.names], bool)
+    is_kept = np.array([name not in PROGRAM_BLANKS for name in picks.names], bool) & ~is_declared
+    is_kept[:listed_count], is_declared[:listed_count] = True, False
     if is_kept.all():
         return picks
     is_kept[picks.option[np.bincount(picks.respondent)[picks.respondent] > 1]] = True
+    is_kept &= ~is_declared
     stays = is_kept[picks.option]
     return picks._replace(
         respondent=picks.respondent[stays],
@@ -98,6 +118,7 @@ def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> 
         _check_found_options(items, picks.names, times)
     order = list(range(len(items.options))) if items.options else _questionnaire_order(picks)
     names = [picks.names[position] for position in order]
+    limits.check("max_name_length", max(map(len, names)), _HOW_TO_CHOOSE)
     limits.check("max_memory_bytes", picks.respondent_count * len(names), _HOW_TO_CHOOSE)
 
     codes = np.full((picks.respondent_count, len(names)), MISSING, np.int8)
@@ -108,10 +129,9 @@ def read_picks(items: JoinedItems | LongItems, picks: Picks, limits: Limits) -> 
     write_ins = Counter(dict(zip(picks.names[len(names) :], times[len(names) :], strict=True)))
     columns = [items.id, items.column] if isinstance(items, LongItems) else [items.column]
     form = items.model_copy(update={"options": names})
-    notes = _write_in_notes(write_ins)
-    return Answers(
-        names, codes, form, columns, notes, Vocabulary({}, frozenset(map(option_key, write_ins)))
-    )
+    notes, others = _write_in_notes(write_ins), frozenset(map(option_key, write_ins))
+    vocabulary = Vocabulary({}, others)
+    return Answers(names, codes, form, columns, notes, vocabulary, picks.are_blanks_declared)
 
 
 def _check_separator(items: JoinedItems, names: list[str], times: Array) -> None:
@@ -122,12 +142,16 @@ def _check_separator(items: JoinedItems, names: list[str], times: Array) -> None
             for position, name in enumerate(names[listed_count:], listed_count)
             if other in name and set(map(str.strip, name.split(other))) <= known
         ]
-        # Beside listed options, a few such cells are write-ins.
-        if joined and (not items.options or times[joined].sum() > times.sum() / 100):
+        if not joined:
+            continue
+        place = f"{names[joined[0]]!r} in column {items.column!r}"
+        if times[joined].sum() > times.sum() / 100:
             raise InputError(
-                f"{names[joined[0]]!r} in column {items.column!r} looks like several picks. Set "
-                f"`items.separator` to {other!r}; if it is one option, list it in `items.options`."
+                f"{place} looks like several picks. Set `items.separator` to {other!r}; if it is "
+                "one option, list it in `items.options`."
             )
+        if not items.options:
+            raise InputError(f"{place} looks like a write-in, and not an item. {_HOW_TO_CHOOSE}")
 
 
 def _check_found_options(items: JoinedItems | LongItems, names: list[str], times: Array) -> None:

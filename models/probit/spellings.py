@@ -71,8 +71,20 @@ class Spelled(NamedTuple):
             return
         position = int(np.argmax(self.codes == STRAY))
         value = as_text(self.cells.iloc[position])
-        way_out = "Correct it to 1 or 0 (or yes or no), or clear it if the answer is missing."
-        if value == "2" and not self.has(0):
+        way_out = (
+            "Correct it to 1 or 0 (or yes or no); if it means no answer, list it in the reading "
+            "option `missing`."
+        )
+        scale = sorted(
+            int(text) for text in self.spellings(STRAY) if re.fullmatch("[2-9]|10", text)
+        )
+        if len(scale) > 1 and scale[1] == scale[0] + 1 < 8:
+            lowest = 0 if self.has(0) else 1 if self.has(1) else scale[0]
+            way_out = (
+                f"The column seems to hold ratings from {lowest} to {scale[-1]}: recode it 1/0, "
+                "such as 1 for the top ratings."
+            )
+        elif value == "2" and not self.has(0):
             way_out = "The column seems coded 1/2, which doesn't say which is yes: recode it 1/0."
         raise InputError(
             f"{value[:80]!r} in {cell(self.name, position)} is neither yes nor no. "
@@ -82,9 +94,11 @@ class Spelled(NamedTuple):
 
 def spell(name: str, cells: pd.Series, labels: frozenset[str] = frozenset()) -> Spelled:
     """Read a column as answers. Its own name is a tick, and so are any `labels`."""
-    if cells.dtype == "str":
-        return _spell_text(name, cells, labels)
-    return _spell_numbers(name, cells, labels)
+    if cells.dtype.kind == "M":  # dates
+        return Spelled(name, cells, np.where(cells.isna(), MISSING, STRAY).astype(np.int8))
+    if pd.api.types.is_numeric_dtype(cells):
+        return _spell_numbers(name, cells, labels)
+    return _spell_text(name, cells.astype("str"), labels)
 
 
 def _spell_numbers(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
@@ -117,6 +131,8 @@ def _spell_text(name: str, cells: pd.Series, labels: frozenset[str]) -> Spelled:
         if plain(text) in labels or (meanings[index] == STRAY and is_label(text, name)):
             meanings[index] = 1
             seen.add(plain(text))
+        elif plain(text).removeprefix("not ") in labels:
+            meanings[index] = 0
     return Spelled(name, cells, meanings[positions], frozenset(seen))
 
 

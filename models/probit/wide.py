@@ -34,6 +34,7 @@ def read_wide(
     for column in columns:
         column.refuse_strays()
     names = [column.name for column in columns]
+    limits.check("max_name_length", max(map(len, names), default=0), "Shorten the item's name.")
     codes = np.ascontiguousarray(np.array([column.codes for column in columns]).T)
     labels = {column.name: column.labels for column in columns if column.labels}
     message = f"The option's label was read as a tick in {listed(list(labels), 5)}."

@@ -1,57 +1,28 @@
-"""CSV that spreadsheets read as UTF-8, and in which they find no formulas.
-
-orjson writes the numbers: the same digits as in JSON, many times sooner than a CSV library would.
-"""
+"""CSV that spreadsheets read as UTF-8, and in which they find no formulas."""
 
 import codecs
-import itertools
+import io
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-import orjson
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
-from service.formats.frames import slices
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+from service.formats.frames import arrow_table, slices
 
 
 def write_csv(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:
     for number, frame in enumerate(slices(frames, 2**18)):
-        if number == 0:
-            yield codecs.BOM_UTF8 + b",".join(map(_field, frame.columns)) + b"\n"
-        if len(frame):
-            yield b"\n".join(map(b",".join, zip(*_column_groups(frame), strict=True))) + b"\n"
+        table, file = arrow_table(frame), io.BytesIO()
+        names = _prepared(pa.array(table.column_names, pa.string())).to_pylist()
+        table = pa.table([_prepared(cells) for cells in table], names)
+        arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=number == 0))
+        yield (codecs.BOM_UTF8 if number == 0 else b"") + file.getvalue()
 
 
-def _column_groups(frame: pd.DataFrame) -> Iterator[list[bytes]]:
-    """Each row's text for one column, or for a whole run of float columns."""
-    start = 0
-    for is_float, run in itertools.groupby(dtype.kind == "f" for dtype in frame.dtypes):
-        stop = start + len(list(run))
-        if is_float:
-            yield _float_fields(frame.iloc[:, start:stop])
-        else:
-            yield from (_fields(frame.iloc[:, position]) for position in range(start, stop))
-        start = stop
-
-
-def _float_fields(frame: pd.DataFrame) -> list[bytes]:
-    values = np.ascontiguousarray(frame.to_numpy(np.float64))
-    nested = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
-    if not np.isfinite(values).all():
-        nested = nested.replace(b"null", b"")
-    return nested[2:-2].split(b"],[")
-
-
-def _fields(column: pd.Series) -> list[bytes]:
-    codes, distinct = pd.factorize(column)
-    fields = [*map(_field, distinct.tolist()), b""]  # what is missing has the code -1
-    return [fields[code] for code in codes.tolist()]
-
-
-def _field(value: object) -> bytes:
-    if not isinstance(value, str):
-        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"null", b"")
-    text = "'" + value if value.startswith(_FORMULA_STARTS) else value
-    return b'"' + text.replace('"', '""').encode() + b'"'
+def _prepared(cells: pa.Array) -> pa.Array:
+    """Text that starts as a formula does gets an apostrophe. A float32 keeps its exact value."""
+    if cells.type == pa.string():
+        return pc.replace_substring_regex(cells, r"^([-=+@\t\r])", r"'\1", max_replacements=1)
+    return cells.cast(pa.float64()) if cells.type == pa.float32() else cells

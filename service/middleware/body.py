@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from service.backend import Backend
 from tabular.limits import Limits
 from tabular.messages import InputError
+from tabular.reading.inline import refuse_hollow
 
 _SMALL_BODY = 2**16
 
@@ -82,7 +83,7 @@ class JsonRoute(APIRoute):
             )
             request = _JsonRequest(request.scope, receive)
             await _wait_for_room(request, backend)
-            await request.body()  # FastAPI would turn a refusal raised in here into a bare 400
+            refuse_hollow(await request.body())  # FastAPI would turn a refusal into a bare 400
             try:
                 return await handle(request)
             except HTTPException as error:

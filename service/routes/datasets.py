@@ -25,8 +25,9 @@ async def upload_dataset(
     backend: TheBackend,
     owner: Owner,
 ) -> StoredDataset:
-    """Take a CSV, TSV, XLSX, XLS, Parquet or JSON file, as the body or the form field `file`.
+    """Take a file, as the body or the form field `file`.
 
+    It is CSV, TSV, XLSX, XLS, ODS, SPSS, Stata, Parquet or JSON, perhaps inside gzip or zip.
     A form may hold the options too.
     """
     async with received(request) as upload:

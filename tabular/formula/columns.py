@@ -12,6 +12,7 @@ import pyarrow as pa
 from sampler.protocol import Array
 from tabular.formula.levels import candidates, in_order, spell
 from tabular.messages import InputError, cell, listed
+from tabular.reading.dataset import refuse_doubtful
 from tabular.reading.numbers import Readings, matches, parsed
 
 FIRST_DATES = "first_dates"  # in a frame's attrs: the origin of each date column that holds days
@@ -66,6 +67,7 @@ class Columns:
             return False
         if self.is_ordered(name):
             return True
+        refuse_doubtful(self.frame, name)
         codes, values = pd.factorize(column)
         texts = pa.array(values, pa.large_string())
         if Readings.of(texts).under_either[codes].mean() >= 0.5:
@@ -74,6 +76,7 @@ class Columns:
         return int(matches(texts, _AMOUNT).sum()) <= _MOST_NUMBERED_LEVELS
 
     def numbers(self, name: str) -> Array:
+        refuse_doubtful(self.frame, name)
         values = as_numbers(self._kept(name))
         if not np.isfinite(values).all():
             raise InputError(
@@ -83,6 +86,7 @@ class Columns:
         return values
 
     def dates(self, name: str) -> Array:
+        refuse_doubtful(self.frame, name)
         column = self._kept(name)
         if first := self.frame.attrs.get(FIRST_DATES, {}).get(name):
             column = first + (column * 86_400e6).round().astype("int64").astype("timedelta64[us]")

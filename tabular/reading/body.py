@@ -1,99 +1,85 @@
-"""Gather a text file's data rows into columns."""
+"""The rows below a header, while they are still text."""
 
-import contextlib
-from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import dataclasses
+from collections.abc import Callable
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from tabular.limits import Limits
-from tabular.messages import InputError
-from tabular.reading.batches import THREADS, Layout
-from tabular.reading.cells import TEXT, Cells, coded, compact, trimmed
-from tabular.reading.plain import plain_numbers
-from tabular.reading.rows import Row
-from tabular.reading.size import check_size
-
-_CODED = pa.dictionary(pa.int32(), TEXT)
-_NARROW = pa.dictionary(pa.int8(), TEXT)
-_MOST_CATEGORIES = 1000
-_FEWEST_MEASUREMENTS = 100
+from sampler.protocol import Array
+from tabular.reading.header import Row, Shape
+from tabular.reading.numbers import flags, numbers_among
 
 
-def read_body(
-    layout: Layout, as_text: Collection[int], limits: Limits
-) -> tuple[list[Cells], list[Row]]:
-    """The columns, and any lines of text below them. Only measurements are numbers so far."""
-    spans = layout.spans()
-    try:
-        if len(spans) > 1:
-            types = _types(layout, as_text)
-            with contextlib.suppress(pa.ArrowInvalid), ThreadPoolExecutor(THREADS) as pool:
-                chunks = _gather(layout.in_parallel(types, spans, pool), layout.width, limits)
-                return list(pool.map(_joined, chunks)), []
-            with contextlib.suppress(pa.ArrowInvalid):  # a word among the measurements
-                return _in_one_stream(layout, types, limits)
-        return _in_one_stream(layout, [_CODED] * layout.width, limits)
-    except pa.ArrowInvalid as error:
-        if "UTF8" in str(error):
-            raise UnicodeError("rows in another encoding seem to have been added") from None
-        raise InputError(
-            f"The file cannot be read as a table ({error}). Look for a quote that is never "
-            "closed, or set the option `encoding` or `delimiter`."
-        ) from None
+@dataclasses.dataclass(frozen=True)
+class Body:
+    """Rows have a *position* in `table`, from 0, and a *number* as in a spreadsheet."""
 
+    table: pa.Table  # of trimmed text
+    numbers: Array
+    ragged: dict[int, Row]  # by number, the rows with another count of cells
+    headings: dict[int, Row]  # by number: the titles, the names and a survey tool's headings
+    header_number: int
+    shape: Shape
+    decimal: str  # the likelier mark
 
-def _types(layout: Layout, as_text: Collection[int]) -> list[pa.DataType]:
-    first = layout.first_batch([_CODED] * layout.width)
-    types = [_type(cells, layout.decimal, at in as_text) for at, cells in enumerate(first.columns)]
-    return types or [_CODED] * layout.width
+    def __len__(self) -> int:
+        return len(self.numbers)
 
+    @property
+    def width(self) -> int:
+        return int(self.table.num_columns)
 
-def _type(start: pa.DictionaryArray, decimal: str | None, is_kept: bool) -> pa.DataType:
-    """Numbers that are too varied to be categories lose nothing by being parsed at once."""
-    texts = start.dictionary
-    is_many, seldom_repeat = len(texts) > _MOST_CATEGORIES, len(texts) > 0.9 * len(start)
-    if not (is_many or seldom_repeat):
-        return _CODED
-    values = None if is_kept else plain_numbers(texts, decimal)
-    if values is None:
-        return TEXT if is_many and seldom_repeat else _CODED
-    # A wide file's first batch has too few rows to tell counts from codes.
-    if is_many or np.count_nonzero(values > np.floor(values)) > _FEWEST_MEASUREMENTS:
-        return pa.float64() if decimal else pa.int64()
-    return _CODED
+    @cached_property
+    def start(self) -> int:
+        """The first column that holds anything."""
+        return next(
+            (at for at, cells in enumerate(self._columns) if cells.null_count < len(self)), 0
+        )
 
+    def row(self, position: int) -> Row:
+        return [cells[position].as_py() or "" for cells in self._columns]
 
-def _in_one_stream(
-    layout: Layout, types: list[pa.DataType], limits: Limits
-) -> tuple[list[Cells], list[Row]]:
-    with layout.odd_rows() as odd_rows:
-        chunks = _gather(layout.stream(types, odd_rows), layout.width, limits)
-    columns = list(map(_joined, chunks))
-    return columns, odd_rows.footer(len(columns[0]))
+    def row_numbered(self, number: int) -> Row:
+        return self.ragged.get(number) or self.row(int(np.searchsorted(self.numbers, number)))
 
+    def values(self, column: int, rows: slice = slice(None)) -> Array:
+        """With NaN for what is no number."""
+        coded = self.table[column][rows].combine_chunks().dictionary_encode("encode")
+        values: Array = numbers_among(coded.dictionary, self.decimal)[coded.indices]
+        return values
 
-def _gather(batches: Iterable[pa.RecordBatch], width: int, limits: Limits) -> list[list[pa.Array]]:
-    """Each column's chunks."""
-    columns: list[list[pa.Array]] = [[] for _ in range(width)]
-    rows = size = 0
-    for batch in batches:
-        rows += len(batch)
-        check_size(rows, width, limits, cell_bytes=1)
-        for chunks, cells in zip(columns, batch.columns, strict=True):
-            is_few = cells.type == _CODED and len(cells.dictionary) < 128
-            chunks.append(cells.cast(_NARROW) if is_few else cells)
-            size += chunks[-1].get_total_buffer_size()
-        limits.check("max_unpacked_bytes", size)
-    return columns
+    def where_all(self, holds: Callable[[int, pa.Array], Array]) -> Array:
+        """Flags for the rows in which this holds in every column."""
+        found = np.ones(len(self), bool)
+        for at, cells in enumerate(self._columns):
+            if found.any():
+                found &= holds(at, cells)
+        return found
 
+    def equals(self, row: Row) -> Array:
+        def holds(at: int, cells: pa.Array) -> Array:
+            if not (text := "".join(row[at : at + 1])):
+                return flags(cells.is_null())
+            # Each of several files may have begun with a byte-order mark, which disarms a quote.
+            return flags(pc.is_in(cells, pa.array([text, f"\ufeff{text}", f'\ufeff"{text}"'])))
 
-def _joined(chunks: list[pa.Array]) -> Cells:
-    """Empties `chunks`, so that the table is never held twice."""
-    alike = [chunk.cast(_CODED) if chunk.type == _NARROW else chunk for chunk in chunks]
-    chunks.clear()
-    cells = pa.concat_arrays(alike) if alike else pa.array([], _CODED)
-    if cells.type == TEXT:
-        return trimmed(coded(cells, np.arange(len(cells), dtype=np.int32)))
-    return trimmed(cells) if cells.type == _CODED else compact(cells.to_numpy(False))
+        return self.where_all(holds)
+
+    def only(self, is_kept: Array) -> Self:
+        kept = np.flatnonzero(is_kept)
+        is_one_run = len(kept) and kept[-1] - kept[0] == len(kept) - 1  # which needs no copy
+        table = self.table[kept[0] : kept[-1] + 1] if is_one_run else self.table.filter(is_kept)
+        return dataclasses.replace(self, table=table, numbers=self.numbers[kept])
+
+    def without(self, numbers: list[int]) -> Self:
+        ragged = {number: row for number, row in self.ragged.items() if number not in numbers}
+        body = self.only(~np.isin(self.numbers, numbers)) if numbers else self
+        return dataclasses.replace(body, ragged=ragged)
+
+    @cached_property
+    def _columns(self) -> list[pa.ChunkedArray]:
+        return list(self.table.columns)

@@ -1,221 +1,170 @@
-"""Give columns their types. Every format ends here, so all read the same cells the same way."""
+"""Give columns their names and types. Every format ends here, so all read cells the same way.
 
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
+A value is read from its own column and the file's dialect. Typed values are taken as they are.
+"""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sampler.protocol import Array
-from tabular.messages import InputError, Note, listed
-from tabular.reading.cells import (
-    TEXT,
-    Cells,
-    by_row,
-    coded,
-    compact,
-    first_place,
-    is_text,
-    positions_of,
-)
-from tabular.reading.codes import telling_codes
-from tabular.reading.dataset import Dataset
-from tabular.reading.decimal_mark import Decimal, may_be_slips
-from tabular.reading.markers import BLANK_MARKERS, USUAL_BLANKS
-from tabular.reading.numbers import (
-    Readings,
-    are_among,
-    are_blank,
-    decimal_marks,
-    matches,
-    mean_blank,
-    respell,
-)
+from tabular.limits import Limits
+from tabular.messages import InputError, Note, cell, listed
+from tabular.reading.dataset import DATE, LEVEL, TEXT, Caveats, Dataset
+from tabular.reading.numbers import decimal_marks, flags
+from tabular.reading.options import NONE, CellOptions
+from tabular.reading.texts import Dialect, Findings, TextColumn, are_among
 
-_SAMPLE = 1000
-_JOINED_CODES = r"^\d+((, ?| )\d+){2,}$", r"^\d+(, | )\d+$"
-_MARKERS = pa.array(USUAL_BLANKS, TEXT)
-_TRUTHS = "true", "false"
-_ADVICE = {
-    "stray_text": "Text among numbers, so the column is read as text: {}.",
+_NOTES = {
+    "stray_text": "Text among numbers or dates, so the column is read as text: {}.",
     "number_format": (
         "Read without thousands separators or currency signs, 5% as 0.05, and 5- as -5: {}."
     ),
     "codes": "Kept as text, so that codes such as 007, or 1.1 and 1.10, stay as they are: {}.",
-    "blank_markers": "Kept as text, though it may mean a missing value (if so, clear it): {}.",
+    "blank_markers": "Kept as text; if it means a missing value, list it in `missing`: {}.",
+    "date_order": "Kept as text, since the day and the month are in doubt; set `date_order`: {}.",
+    "missing_codes": "Looks like a code for no answer; if so, list it in `missing`: {}.",
 }
-
-
-def require_unique(names: list[str]) -> None:
-    repeated = [name for name, times in Counter(names).items() if times > 1]
-    if repeated:
-        raise InputError(
-            f"Duplicate column names: {listed(repeated)}. Give each column a name of its own."
-        )
+_NINES = [99, 999, 9_999, 99_999, 999_999]
+_MISSING_CODES = [-9, -77, -88, -97, -98, *_NINES, *(-code for code in _NINES)]
+_FEWEST_OTHERS = 5
+_EXACT = 10**15  # a float holds every whole number below this
 
 
 def build_dataset(
-    columns: dict[str, Cells],
+    names: list[str],
+    columns: list[pa.Array],
     rows: int,
-    decimal: Decimal,
-    as_text: Collection[str],
-    notes: list[Note],
+    options: CellOptions,
+    limits: Limits,
+    dialect: Dialect | None = None,
 ) -> Dataset:
-    """Text must be `trimmed`. Takes `columns` over, and replaces them one by one to save memory."""
-    require_unique([name.strip() for name in columns])
-    for name in list(columns):
-        columns[name.strip()] = columns.pop(name)
-    texts = {
-        name: _Text(name, cells, is_kept=name in as_text)
-        for name, cells in columns.items()
-        if is_text(cells)
-    }
-    for text in texts.values():
-        decimal = decimal.after(text.some_numbers) if text.is_numeric else decimal
-
-    findings: dict[str, list[str]] = {code: [] for code in _ADVICE}
-    for name in columns:
-        cells = texts.pop(name).typed(decimal, findings) if name in texts else columns[name]
-        columns[name] = compact(cells)
-    found = [
-        Note(code=code, message=_ADVICE[code].format(_some(where)))
-        for code, where in findings.items()
-        if where
-    ]
-    return Dataset(columns, rows, [*notes, *found])
-
-
-def _some(places: list[str]) -> str:
-    return "; ".join(places[:5]) + (f"; and {len(places) - 5:,} more" if len(places) > 5 else "")
+    """Text must be `trimmed`. Empties `columns` one by one, to save memory."""
+    limits.check("max_name_length", max(map(len, names), default=0), "Shorten the column's name.")
+    names, notes = _numbered([name.strip() for name in names])
+    cells, findings = {}, Findings(defaultdict(list), {}, [])
+    for name in names:
+        column = columns.pop(0)
+        if column.type in (TEXT, LEVEL):
+            column = TextColumn(name, column, options, dialect or Dialect(), findings).typed()
+        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+            values = without_missing(column.to_numpy(zero_copy_only=False), options.missing)
+            if NONE not in options.missing:
+                _doubt_missing_code(name, values, findings)
+            column = pa.array(_narrowed(values), from_pandas=True)
+        cells[name] = column
+    # In a frame, each cell of text has an offset of eight bytes.
+    sizes = (each.nbytes + 8 * rows * pa.types.is_dictionary(each.type) for each in cells.values())
+    limits.check("max_unpacked_bytes", sum(sizes), "Send fewer rows or columns.")
+    for code, places in findings.places.items():
+        more = f"; and {len(places) - 5:,} more" if len(places) > 5 else ""
+        notes.append(Note(code=code, message=_NOTES[code].format("; ".join(places[:5]) + more)))
+    caveats = Caveats(
+        missing=options.missing, declared_blanks=findings.declared_blanks, doubts=findings.doubts
+    )
+    return Dataset(cells, rows, notes, caveats)
 
 
-@dataclass
-class _Text:
-    """A column of text. Each different text is looked at once."""
+def build_typed_dataset(
+    names: list[str], columns: list[pa.Array], rows: int, options: CellOptions, limits: Limits
+) -> Dataset:
+    """From a source that has no rows but data. Its names count as row 1, as in a spreadsheet."""
+    is_kept = ~options.skips(np.arange(rows) + 2)
+    if not is_kept.any():
+        raise InputError("The data has no rows, or `skip_rows` leaves none. Send at least one.")
+    for at, column in enumerate(columns):
+        columns[at] = _simplified(column if is_kept.all() else column.filter(is_kept), options)
+    return build_dataset(names, columns, int(is_kept.sum()), options, limits)
 
-    name: str
-    cells: pa.DictionaryArray
-    is_kept: bool  # as text, at the user's word
 
-    @property
-    def _distinct(self) -> pa.Array:
-        return self.cells.dictionary
+def with_notes(dataset: Dataset, notes: Sequence[Note]) -> Dataset:
+    return dataclasses.replace(dataset, notes=[*notes, *dataset.notes])
 
-    @cached_property
-    def _is_blank(self) -> Array:
-        return are_blank(self._distinct)
 
-    @cached_property
-    def readings(self) -> Readings:
-        return Readings.of(self._distinct)
+def trimmed(texts: pa.Array) -> pa.Array:
+    """Without outer spaces, and null where nothing is left."""
+    texts = pc.utf8_trim_whitespace(texts)
+    is_empty = pc.equal(pc.binary_length(texts), 0)
+    return pc.if_else(is_empty, None, texts) if pc.any(is_empty).as_py() else texts
 
-    @cached_property
-    def _stays_text(self) -> bool:
-        return self.is_kept or self._is_words() or self._is_only_markers()
 
-    def _is_words(self) -> bool:
-        """Whether texts from all over the column show only words, which spares reading the rest."""
-        sample = self._distinct[:: len(self._distinct) // _SAMPLE + 1].drop_null().to_pylist()
-        words = {text.lower() for text in sample} - BLANK_MARKERS
-        return bool(words.difference(_TRUTHS)) and not any(map(decimal_marks, words))
+def without_missing(values: Array, missing: list[str]) -> Array:
+    """With NaN for the numbers that `missing` lists."""
+    plain = (text.replace("−", "-") for text in missing if "." in decimal_marks(text))
+    codes = [float(text) for text in plain if text.lstrip("-+").replace(".", "").isdigit()]
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
-    def _is_only_markers(self) -> bool:
-        """Nothing then shows that `NA` is a blank: it may be a region, or an option's label."""
-        is_empty = self._distinct.null_count == len(self._distinct)
-        return not is_empty and bool(self._is_blank.all())
 
-    @cached_property
-    def is_numeric(self) -> bool:
-        """Whether most cells that hold anything are numbers."""
-        if self._stays_text:
-            return False
-        is_number = self.readings.under_either
-        is_other = ~is_number & ~self._is_blank
-        # Among joined codes, 1,3 is no decimal and 101 102 no thousand. One pair may be a typo.
-        lists, pairs = (is_other & matches(self._distinct, form) for form in _JOINED_CODES)
-        if lists.any() or self._count(pairs) > 1 + len(self.cells) // 50:
-            return False
-        return self._count(is_number) >= self._count(is_other)
+def _numbered(names: list[str]) -> tuple[list[str], list[Note]]:
+    """A name that comes again gets `_2`, `_3` and so on."""
+    taken, last, unique = set(names), dict[str, int](), []
+    for name in names:
+        new = name
+        while name in last and new in taken:
+            last[name] += 1
+            new = f"{name}_{last[name]}"
+        last.setdefault(name, 1)
+        taken.add(new)
+        unique.append(new)
+    changed = [new for new, name in zip(unique, names, strict=True) if new != name]
+    message = f"Columns with the name of an earlier one were called {listed(changed)}."
+    return unique, [Note(code="repeated_names", message=message)] if changed else []
 
-    @property
-    def some_numbers(self) -> list[str]:
-        """Of those that show their decimal mark, and of those that don't."""
-        point, comma = self.readings
-        samples = (self._distinct.filter(kind)[:_SAMPLE] for kind in (point ^ comma, point & comma))
-        return [text for sample in samples for text in sample.to_pylist()]
 
-    def typed(self, decimal: Decimal, findings: dict[str, list[str]]) -> Cells:
-        if self.is_numeric:
-            return self._numbers(decimal.given or self._decimal(decimal), findings)
-        if not self._stays_text:
-            is_true, is_false = (
-                are_among(self._distinct, pa.array([word], TEXT)) for word in _TRUTHS
+def _simplified(column: pa.Array, options: CellOptions) -> pa.Array:
+    """One of Arrow's many types as numbers, booleans, dates, categories or trimmed text."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _categories(column, options)
+    if pa.types.is_temporal(kind) and not (pa.types.is_time(kind) or pa.types.is_duration(kind)):
+        return column.cast(DATE, safe=False)
+    if pa.types.is_boolean(kind) and not column.null_count:
+        return column
+    if pa.types.is_boolean(kind) or pa.types.is_floating(kind):
+        return column.cast(pa.float64())
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        # By way of its digits, a decimal becomes the nearest float.
+        exact = column.cast(TEXT) if pa.types.is_decimal(kind) else column
+        values = exact.cast(pa.float64(), safe=False)
+        if getattr(kind, "scale", 0) or not flags(pc.greater_equal(pc.abs(values), _EXACT)).any():
+            return values
+    return trimmed(column.cast(TEXT))
+
+
+def _categories(column: pa.DictionaryArray, options: CellOptions) -> pa.DictionaryArray:
+    """The levels that occur, in their order."""
+    names = trimmed(column.dictionary.cast(LEVEL))
+    names = pc.if_else(are_among(names, options.missing), None, names)
+    levels = names.take(np.unique(column.indices.drop_null())).drop_null().unique()
+    positions = pc.index_in(names, levels).take(column.indices)
+    return pa.DictionaryArray.from_arrays(positions, levels, ordered=column.type.ordered)
+
+
+def _doubt_missing_code(name: str, values: Array, findings: Findings) -> None:
+    """Such a code lies far from the other values, or is the only negative one."""
+    for code in {np.fmin.reduce(values), np.fmax.reduce(values)}.intersection(_MISSING_CODES):
+        others = values[np.isfinite(values) & ~np.isin(values, _MISSING_CODES)]
+        if len(others) < _FEWEST_OTHERS:
+            return
+        low, high = others.min(), others.max()
+        if max(low - code, code - high) > high - low > 0 or (code < -9 and low >= 0):
+            place = f"{code:.0f} in {cell(name, int(np.argmax(values == code)))}"
+            findings.places["missing_codes"].append(place)
+            findings.doubts[name] = (
+                f"The value {place} looks like a code for no answer, since the other values lie "
+                f"between {low:g} and {high:g}. If it is one, send the data again with the reading "
+                f"option `missing` set to {code:.0f}; if it is a real value, set it to {NONE}."
             )
-            if (is_true | is_false | self._is_blank).all():
-                blank = self._is_blank
-                return self._recoded(np.where(blank, np.nan, is_true) if blank.any() else is_true)
-        texts = self._distinct
-        if self.is_kept:
-            texts = pc.if_else(mean_blank(texts), None, texts)
-        is_marker = pc.is_in(texts, _MARKERS).to_numpy(zero_copy_only=False)
-        if is_marker.any():
-            findings["blank_markers"].append(self._first(is_marker))
-        return self._recoded(texts)
 
-    def _decimal(self, decimal: Decimal) -> str:
-        """The column's own numbers decide, then the other columns', and then only the user."""
-        if (own := self.readings.decimal) and not self._rests_on_slips(own, decimal):
-            return own
-        if decimal.seen and not own:
-            return decimal.seen
-        is_ambiguous = self._reads_two_ways("," if decimal.is_point_safe and not own else "[.,]")
-        if is_ambiguous.any():
-            odd = f" Is {self._first(np.not_equal(*self.readings))} mistyped?" if own else ""
-            raise InputError(
-                f"{self._first(is_ambiguous)} reads two ways: with a decimal mark, or with a "
-                f"thousands separator.{odd} Set the upload's option `decimal` to '.' or ',', "
-                "or write the numbers plainly."
-            )
-        return own or "."
 
-    def _rests_on_slips(self, mark: str, decimal: Decimal) -> bool:
-        """One 45,00 among the like of 31,215 must not overturn the custom or the other columns."""
-        is_expected = mark == (decimal.seen or decimal.usual or ".")
-        return not is_expected and may_be_slips(self.some_numbers)
-
-    def _reads_two_ways(self, marks: str) -> Array:
-        is_ambiguous: Array = matches(self._distinct, marks) & np.all(self.readings, axis=0)
-        return is_ambiguous
-
-    def _numbers(self, decimal: str, findings: dict[str, list[str]]) -> Cells:
-        is_number = self.readings.under(decimal)
-        plain = pc.if_else(is_number, respell(self._distinct, decimal), self._distinct)
-        plain = pc.if_else(self._is_blank, None, plain)
-        is_stray = ~is_number & ~self._is_blank
-        if is_stray.any():
-            findings["stray_text"].append(self._first(is_stray))
-        if (is_stray & self.readings.under_either).any() and self._reads_two_ways("[.,]").any():
-            return self.cells  # with both decimal marks in one column, 2.125 could be either
-        is_dressed = is_number & matches(self._distinct, rf"[^-+−0-9a-zA-Z{decimal}]|\d-$")
-        if is_dressed.any():
-            findings["number_format"].append(self._first(is_dressed))
-        if is_stray.any():
-            return self._recoded(plain)
-        values = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        is_code = telling_codes(plain, values)
-        if is_code.any():
-            findings["codes"].append(self._first(is_code))
-            return self._recoded(pc.replace_substring_regex(plain, r"(\d)\.0*$", r"\1"))  # 2.0 is 2
-        return self._recoded(values)
-
-    def _recoded(self, values: "Array | pa.Array") -> Cells:
-        return coded(values, positions_of(self.cells))
-
-    def _count(self, is_meant: Array) -> int:
-        return int(np.count_nonzero(by_row(self.cells, is_meant)))
-
-    def _first(self, is_meant: Array) -> str:
-        return first_place(self.name, self.cells, by_row(self.cells, is_meant))
+def _narrowed(values: Array) -> Array:
+    """Whole numbers in the narrowest type, so that equal tables are equal in every format."""
+    # The first few settle it for most columns.
+    if not all((part == np.rint(part)).all() for part in (values[:100], values)):
+        return values
+    largest = max(-values.min() - 1, values.max())
+    return values.astype(np.min_scalar_type(-int(largest) - 1)) if largest < 2**53 else values

@@ -1,174 +1,171 @@
-"""Find the row of column names among a table's first rows."""
+"""Find the column names among a table's first rows, and a survey tool's further headings."""
 
+import itertools
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from tabular.messages import InputError, Note
-from tabular.reading.headings import column_names, has_options_below, is_import_ids, labels_boxes
-from tabular.reading.rows import Kind, Row, kind_of, quoted, usual_width
+from tabular.messages import InputError
+from tabular.reading.markers import Kind, kind_of
 
-_MOST_TITLE_ROWS = 50
-_BODY_ROWS = 30
-_BOUND = re.compile(r"[<>≤≥] ?\d+([.,]\d+)?")
+Row: TypeAlias = list[str]  # without spaces around the cells
 
-
-class Header(NamedTuple):
-    names: Row  # empty where a column has no name
-    body: int  # the position of the first row after it
-    kinds: list[Kind]  # what each column mostly holds
-    headings: list[Row]  # the filled rows above the body
-    notes: list[Note]
+_MOST_TITLES = 50
+_SAMPLE_ROWS = 30
+_NO_OPTION = ("Response", "Open-Ended Response")  # SurveyMonkey's, under a question of one column
+# In Qualtrics' row of question texts, and in its row of ids.
+_QUALTRICS = re.compile(r"""(?:Response ?ID|Start ?Date|Recorded Date)$|\{["']ImportId["']""")
 
 
-class _Shape:
+class Shape:
     """What the table's columns hold, going by the last of the rows at hand."""
 
     def __init__(self, rows: list[Row]) -> None:
         self.width = usual_width(rows)
         full = [row for row in rows if len(row) == self.width and any(row)]
-        count = _BODY_ROWS if self.width < 100 else _BODY_ROWS // 6
+        count = _SAMPLE_ROWS if self.width < 100 else _SAMPLE_ROWS // 3
         columns = list(zip(*(full[1:] or full)[-count:], strict=True))
         self.kinds = [_usual_kind(column) for column in columns] or ["blank"] * self.width
         self.used = max([sum(map(any, columns)), *(sum(map(bool, row)) for row in full)])
 
     def is_wide(self, row: Row) -> bool:
         """Whether a row has names enough for a header, in which a few may be lacking."""
-        filled = sum(map(bool, row))
         is_beside_id = self.used == 2 and len(row) == 2 and bool(row[1])
-        return filled > self.used / 2 or is_beside_id
-
-    def compare(self, row: Row) -> tuple[int, int]:
-        """Above columns of numbers or answers: how many cells are like them, and how many not."""
-        alike = [
-            kind == usual
-            for kind, usual in zip(map(kind_of, row), self.kinds, strict=False)
-            if usual in ("number", "answer") and kind != "blank"
-        ]
-        return sum(alike), len(alike) - sum(alike)
+        return sum(map(bool, row)) > self.used / 2 or is_beside_id
 
     def is_data(self, row: Row) -> bool:
-        like, unlike = self.compare(row)
-        return like > 0 and unlike == 0
+        typed = self._in_typed_columns(row)
+        return bool(typed) and all(kind_of(text) == usual for text, usual in typed)
 
     def is_labels(self, row: Row) -> bool:
-        like, unlike = self.compare(row)
-        filled = [text for text in row if text]
-        is_answers = all(kind_of(text) != "text" for text in row) and len(set(row)) < len(row)
-        is_one_word = len(set(filled)) == 1  # such as `refused`, all along somebody's row
-        return like == 0 and unlike > 1 and self.is_wide(row) and not (is_answers or is_one_word)
+        """Whether it has words above numbers and answers, and not just `refused` all along."""
+        typed = self._in_typed_columns(row)
+        is_unlike = all(kind_of(text) != usual for text, usual in typed)
+        return is_unlike and len({text for text, _ in typed}) > 1 and "text" in map(kind_of, row)
+
+    def _in_typed_columns(self, row: Row) -> list[tuple[str, Kind]]:
+        """The filled cells in columns of numbers or answers, each with its column's kind."""
+        pairs = zip(row, self.kinds, strict=False)
+        return [
+            (text, usual)
+            for text, usual in pairs
+            if usual in ("number", "answer") and kind_of(text) != "blank"
+        ]
+
+
+class Header(NamedTuple):
+    names: Row  # empty where a column has no name
+    position: int  # among the rows at hand
+    headings: int  # how many rows after it are a survey tool's
+    shape: Shape
+
+
+def find_header(rows: list[Row], position: int | None) -> Header:
+    """`position` is where the user says that the names are."""
+    shape = Shape(rows[position or 0 :])
+    if position is None:
+        position = _search(rows, shape)
+        if _has_options_below(rows[position : position + _SAMPLE_ROWS]):
+            position += 1
+    below = rows[position + 1 : position + 5]
+    ends = [at for at, row in enumerate(below, 1) if _is_heading(row, rows[position])]
+    headings = ends[-1] if ends and not any(map(shape.is_data, below[: ends[-1] - 1])) else 0
+    return Header(_names(rows, position), position, headings, shape)
+
+
+def quoted(row: Row) -> str:
+    text = ", ".join(filter(None, row))
+    return repr(text if len(text) <= 60 else f"{text[:60]}…")
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells in a row. Lone cells, such as titles, don't count."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths, key=lambda width: widths[width] * width, default=1)
 
 
 def _usual_kind(cells: tuple[str, ...]) -> Kind:
-    kinds: Counter[Kind] = Counter()
-    for text, times in Counter(reversed(cells)).items():
-        kinds[kind_of(text)] += times
-    del kinds["blank"]
+    kinds = Counter(kind for kind in map(kind_of, reversed(cells)) if kind != "blank")
     return kinds.most_common(1)[0][0] if kinds else "blank"
 
 
-def find_header(rows: list[Row], header_row: int | None) -> Header:
-    shape = _Shape(rows[max((header_row or 0) - 1, 0) :])
-    if header_row == 0:
-        return _no_header(rows, shape)
-    position = _search(rows, shape) if header_row is None else header_row - 1
-    if position >= len(rows) or not any(rows[position]):
-        raise InputError(f"Row {position + 1} is empty. Set `header_row` to the row of names.")
-
-    if header_row is None and has_options_below(rows, position):
-        position += 1
-
-    notes = []
-    if titles := [row for row in rows[:position] if any(row)]:
-        message = (
-            f"Took the column names from row {position + 1}, and left out what is above it, "
-            f"from {quoted(titles[0])} on. The option `header_row` chooses another row."
-        )
-        notes.append(Note(code="title_rows", message=message))
-    body = position + 1
-    while body < min(len(rows) - 1, position + 3) and (
-        (_is_description(rows[body], shape) and not _holds_values(rows[body], rows[body + 1 :]))
-        or labels_boxes(rows[body], rows[body + 1 :])
-        or any(map(is_import_ids, rows[body : position + 3]))
-    ):
-        message = f"Left out row {body + 1}, which describes the columns: {quoted(rows[body])}."
-        notes.append(Note(code="label_rows", message=message))
-        body += 1
-    headings = [row for row in rows[:body] if any(row)]
-    return Header(column_names(rows, position), body, shape.kinds, headings, notes)
-
-
-def _is_description(row: Row, shape: _Shape) -> bool:
-    return shape.is_labels(row) and "text" in map(kind_of, row)
-
-
-def _holds_values(row: Row, below: list[Row]) -> bool:
-    """`<0.5` is no description, and nor is a `Don't know` that is in other rows too."""
-    again = [
-        text
-        for other in below
-        if other != row
-        for text, twin in zip(row, other, strict=False)
-        if text == twin and kind_of(text) == "text" and "number" in map(kind_of, other)
-    ]
-    return any(map(_BOUND.fullmatch, row)) or 2 * len(set(again)) >= len(set(row[1:]))
-
-
-def _search(rows: list[Row], shape: _Shape) -> int:
-    """Titles are narrower than the table, or else an empty row or a lone cell sets them apart."""
-    wide = [at for at, row in enumerate(rows[:_MOST_TITLE_ROWS]) if shape.is_wide(row)]
+def _search(rows: list[Row], shape: Shape) -> int:
+    """Titles have fewer cells than the table, or an empty row or a lone cell sets them apart."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    wide = [at for at in filled[:_MOST_TITLES] if shape.is_wide(rows[at])] or filled
     exact = [at for at in wide if len(rows[at]) == shape.width]
     if exact and shape.is_labels(rows[exact[0]]):
         wide = exact  # the others are titles that happen to hold the delimiter
-    if len(wide) > 2 and shape.is_data(rows[wide[0]]) and _is_description(rows[wide[1]], shape):
-        wide = wide[1:]  # column numbers or totals above the names
-    first_filled = next(at for at, row in enumerate(rows) if any(row))
-    first = wide[0] if wide else first_filled
-    if shape.is_data(rows[first]) and (len(rows) > first + 1 or "number" in shape.kinds):
-        if first > first_filled and len(rows[first - 1]) > 1 and all(rows[first - 1]):
+    first = wide[0]
+    if shape.is_data(rows[first]) and (len(filled) > 1 or "number" in shape.kinds):
+        if first > filled[0] and len(rows[first - 1]) > 1 and all(rows[first - 1]):
             return first - 1  # a header that is too short, which the rows will be refused for
+        if first > filled[0] and len(wide) > 2 and shape.is_labels(rows[wide[1]]):
+            return wide[1]  # under the titles, the columns are numbered
         raise InputError(
             f"The file seems to have no header: row {first + 1} holds values, "
-            f"{quoted(rows[first])}. Add a row of column names, or set the option `header_row` "
-            f"to 0 for the names item1, item2, ..., or to {first + 1} if these are the names."
+            f"{quoted(rows[first])}. Set the option `header_row` to the row of names, even if it "
+            "is this one, or to 0 for the names item1, item2, ..."
         )
     if shape.used == 1:
-        return _search_one_column(rows, first)
-    data = next((at for at in wide if shape.is_data(rows[at])), first + 1)
-    labels = [at for at in wide if at < data and shape.is_labels(rows[at])]
-    if not labels:
-        return first
-    gap = max(
-        (at for at in range(labels[-1]) if not any(rows[at][1:]) and at not in wide), default=-1
-    )
-    labels = [at for at in labels if at > gap]
-    if len(labels) > 1 and shape.used <= 3:
-        raise InputError(
-            f"Row {labels[0] + 1}, {quoted(rows[labels[0]])}, and row {labels[-1] + 1}, "
-            f"{quoted(rows[labels[-1]])}, could both be the header. Set the option `header_row`."
-        )
-    is_preamble = shape.used <= 3 or first < gap
-    return labels[0] if is_preamble else first
-
-
-def _search_one_column(rows: list[Row], first: int) -> int:
-    """After an empty row comes either the name, or a value like those further down."""
-    texts = ["".join(row) for row in rows]
-    for position in range(first + 2, min(first + 6, len(rows) - 1)):
-        name = texts[position]
-        if name and not texts[position - 1]:
-            words = set(re.findall(r"\w+", " ".join(texts[position + 1 :])))
-            is_new = words.isdisjoint(re.findall(r"\w+", name)) and kind_of(name) != "number"
-            return position if is_new and " " in texts[first] else first
+        return _search_one_column(rows, filled)
+    data = next((at for at in wide if shape.is_data(rows[at])), first)
+    for above, at in itertools.pairwise(wide):
+        is_set_apart = at > above + 1 and at + 1 in wide
+        if at < data and is_set_apart and shape.is_labels(rows[at]):
+            return at
     return first
 
 
-def _no_header(rows: list[Row], shape: _Shape) -> Header:
-    first = next(at for at, row in enumerate(rows) if any(row))
-    if shape.is_labels(rows[first]):
+def _search_one_column(rows: list[Row], filled: list[int]) -> int:
+    """After an empty row comes either the name, or a value like those further down."""
+    after = next((at for at in filled[1:4] if at - 1 not in filled), None)
+    title = "".join(rows[filled[0]])
+    if after is None or " " not in title or kind_of(name := "".join(rows[after])) != "text":
+        return filled[0]
+    later = [text for row in rows[after + 1 :] for text in row if text]
+    words = re.findall(r"\w+", " ".join(later))
+    if not set(words).isdisjoint(re.findall(r"\w+", name)):
+        return filled[0]
+    if "number" not in map(kind_of, later) and len(set(words)) == len(words):
         raise InputError(
-            f"`header_row` 0 says that there is no header, but row {first + 1} holds names: "
-            f"{quoted(rows[first])}. Rows are counted from 1."
+            f"Row {filled[0] + 1}, {quoted([title])}, and row {after + 1}, {quoted([name])}, could "
+            "both be the header. Set the option `header_row`."
         )
-    names = [f"item{number + 1}" for number in range(shape.width)]
-    return Header(names, first, shape.kinds, [], [])
+    return after
+
+
+def _is_heading(row: Row, names: Row) -> bool:
+    if any(row) and not row[0] and set(row) <= {"", *_NO_OPTION}:
+        return True
+    own = (re.fullmatch(r"(?i)V\d+|ResponseId|\w+Date", name) for name in names)
+    is_named = any(name and _QUALTRICS.match(text) for name, text in zip(own, row, strict=False))
+    return is_named or (bool(row) and "ImportId" in row[0] and bool(_QUALTRICS.match(row[0])))
+
+
+def _has_options_below(rows: list[Row]) -> bool:
+    """Whether the second row lacks the id that respondents have, and names nameless columns."""
+    rows = rows[:2] + [row for row in rows[2:] if any(row)]
+    if len(rows) < 3 or len(rows[0]) != len(rows[1]) or not rows[0][0] or rows[1][0]:
+        return False
+    names, options, *below = rows
+    named = [option for name, option in zip(names, options, strict=True) if option and not name]
+    are_years = len(named) > 1 and all(re.fullmatch(r"(19|20)\d\d", text) for text in named)
+    is_marked = any(text in _NO_OPTION for text in options) and not _is_heading(options, names)
+    has_ids = all(row[0] for row in below)
+    return has_ids and ("text" in map(kind_of, named) or are_years or is_marked)
+
+
+def _names(rows: list[Row], position: int) -> Row:
+    """Survey tools put a question's options under it, and leave that row blank elsewhere."""
+    names, above = rows[position], rows[position - 1] if position else []
+    if len(above) != len(names) or sum(map(bool, above)) < 2 or all(names):
+        return names
+    times, question, full = Counter(names), "", []
+    for name, upper in zip(names, above, strict=True):
+        question = upper or question
+        if not name or name in _NO_OPTION:
+            full.append(upper or name)
+        else:
+            full.append(name if times[name] == 1 else f"{question} - {name}")
+    return full

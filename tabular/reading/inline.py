@@ -1,49 +1,56 @@
 """Tables given as JSON values, in a request's body or in a file."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tabular.limits import Limits
-from tabular.messages import InputError, cell
-from tabular.reading.cells import TEXT, Cells, coded_text
-from tabular.reading.columns import build_dataset, require_unique
-from tabular.reading.dataset import Dataset
-from tabular.reading.decimal_mark import Decimal
-from tabular.reading.options import ReadOptions
-from tabular.reading.size import check_size
+from tabular.messages import InputError, cell, listed
+from tabular.reading.columns import build_typed_dataset
+from tabular.reading.converter import as_cell
+from tabular.reading.dataset import TEXT, Dataset, check_size
+from tabular.reading.options import CellOptions
 
 _SHAPES = "Send an array of objects, an object of column arrays, or an array of arrays."
+_MOST_EMPTY = 2**18
 
 
-def read_inline(
-    data: Any, limits: Limits, decimal: str | None = None, as_text: Collection[str] = ()
-) -> Dataset:
+def read_inline(data: Any, limits: Limits, options: CellOptions | None = None) -> Dataset:
     if not data:
         raise InputError(f"The data is empty. {_SHAPES}")
+    columns: Iterable[Sequence[Any]]
     if isinstance(data, dict):
-        columns, rows = _from_columns(data, limits), len(next(iter(data.values())))
+        names, columns, rows = list(data), data.values(), _common_length(data)
+        check_size(rows, len(names), limits)
     elif isinstance(data, list) and all(isinstance(row, dict) for row in data):
-        columns, rows = _from_objects(data, limits), len(data)
+        names, rows = list(dict.fromkeys(name for row in data for name in row)), len(data)
+        check_size(rows, len(names), limits)
+        advice = "Each key that a row lacks counts as a null. Send one row per pick, or a file."
+        absent = rows * len(names) - sum(map(len, data))
+        limits.check("max_json_bytes", len("null,") * absent, advice)
+        columns = ([row.get(name) for row in data] for name in names)
     elif isinstance(data, list) and all(isinstance(row, list) for row in data):
-        columns, rows = _from_matrix(data, limits), len(data)
+        check_size(rows := len(data), len(data[0]), limits)
+        _refuse_ragged_matrix(data)
+        names, columns = [f"item{at + 1}" for at in range(len(data[0]))], zip(*data, strict=True)
     else:
         raise InputError(f"The data is not a table. {_SHAPES}")
-    if rows == 0:
-        raise InputError("The data has columns but no rows. Send at least one.")
+    options = options or CellOptions()
     try:
-        "".join(columns).encode()
-        cells = {name: _cells(name, values) for name, values in columns.items()}
+        "".join(names).encode()
+        cells = [_cells(*column, options) for column in zip(names, columns, strict=True)]
     except UnicodeEncodeError as error:
         raise InputError(f"The data holds text that is not valid Unicode: {error}.") from None
-    return build_dataset(cells, rows, Decimal(decimal), as_text, [])
+    return build_typed_dataset(names, cells, rows, options, limits)
 
 
-def read_json(text: str, options: ReadOptions, limits: Limits) -> Dataset:
+def read_json(text: str, options: CellOptions, limits: Limits) -> Dataset:
     """Read a JSON file, or one with an object on each line."""
+    refuse_hollow(text.encode(errors="replace"))
     lines = text.strip().split("\n")
     is_lines = len(lines) > 1 and lines[0].startswith("{") and lines[0].rstrip().endswith("}")
     if is_lines:
@@ -52,13 +59,20 @@ def read_json(text: str, options: ReadOptions, limits: Limits) -> Dataset:
         data = json.loads(text, object_pairs_hook=_object)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The file is not valid JSON: {error}. Export it again.") from None
-    return read_inline(_unwrapped(data), limits, options.decimal, options.text)
+    return read_inline(_unwrapped(data), limits, options)
+
+
+def refuse_hollow(content: bytes) -> None:
+    """Refuse JSON that is mostly brackets, before parsing makes it twenty times as large."""
+    opened = content.count(b"[") + content.count(b"{")
+    if opened > _MOST_EMPTY and opened > 2 * len(content.translate(None, b"[]{}, \t\r\n\0")):
+        raise InputError(f"The JSON is mostly empty arrays or objects. {_SHAPES}")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        require_unique([name for name, _ in pairs])
+    if len(members := dict(pairs)) < len(pairs):
+        repeated = [key for key, times in Counter(key for key, _ in pairs).items() if times > 1]
+        raise InputError(f"Duplicate keys in a JSON object: {listed(repeated)}. Rename them.")
     return members
 
 
@@ -70,8 +84,8 @@ def _unwrapped(data: Any) -> Any:
     if isinstance(rows, list) and rows and isinstance(rows[0], dict):
         return rows
     if isinstance(rows, list) and _is_split(data):
-        require_unique(names := [str(name) for name in data["columns"]])
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        names = [str(name) for name in data["columns"]]
+        return [_object(list(zip(names, row, strict=True))) for row in rows]
     first = next(iter(data.values()))
     if all(isinstance(cells, dict) and cells.keys() == first.keys() for cells in data.values()):
         if all(map(str.isdigit, data)) and "0" in data and "0" not in first:
@@ -88,7 +102,7 @@ def _is_split(data: dict[str, Any]) -> bool:
     )
 
 
-def _from_columns(data: dict[str, Any], limits: Limits) -> dict[str, Sequence[Any]]:
+def _common_length(data: dict[str, Any]) -> int:
     first = next(iter(data))
     for name, values in data.items():
         if not isinstance(values, list):
@@ -98,41 +112,36 @@ def _from_columns(data: dict[str, Any], limits: Limits) -> dict[str, Sequence[An
                 f"The columns are ragged: {name!r} has {len(values):,} values, but {first!r} has "
                 f"{len(data[first]):,}. Write null for a missing value."
             )
-    check_size(len(data[first]), len(data), limits)
-    return data
+    return len(data[first])
 
 
-def _from_objects(data: list[dict[str, Any]], limits: Limits) -> dict[str, Sequence[Any]]:
-    names = dict.fromkeys(name for row in data for name in row)
-    check_size(len(data), len(names), limits)
-    return {name: [row.get(name) for row in data] for name in names}
-
-
-def _from_matrix(data: list[list[Any]], limits: Limits) -> dict[str, Sequence[Any]]:
-    width = len(data[0])
+def _refuse_ragged_matrix(data: list[list[Any]]) -> None:
     for number, row in enumerate(data, 1):
-        if len(row) != width:
+        if len(row) != len(data[0]):
             raise InputError(
                 f"The matrix is ragged: row {number} has {len(row):,} values, but row 1 has "
-                f"{width:,}. Write null for a missing value."
+                f"{len(data[0]):,}. Write null for a missing value."
             )
-    check_size(len(data), width, limits)
-    return {f"item{number}": values for number, values in enumerate(zip(*data, strict=True), 1)}
 
 
-def _cells(name: str, values: Sequence[Any]) -> Cells:
+def _cells(name: str, values: Sequence[Any], options: CellOptions) -> pa.Array:
     types = set(map(type, values))
     if types == {bool}:
-        return np.array(values)
+        return pa.array(values)
     if types <= {int, float, bool, type(None)}:
         is_exact = int not in types or max(map(abs, filter(None, values)), default=0) < 10**15
         if is_exact:
-            return np.array(values, np.float64)
+            return pa.array(np.array(values, np.float64))
     texts = [_text(name, position, value) for position, value in enumerate(values)]
-    return coded_text(pa.array(texts, TEXT))
+    if float in types and name not in options.text:
+        # Among texts, a number must still read one way only.
+        for position, value in enumerate(values):
+            if isinstance(value, float) and texts[position]:
+                texts[position] = as_cell(value, options.decimal or ".")
+    return pa.array(texts, TEXT)
 
 
-def _text(name: str, position: int, value: Any) -> str | None:
+def _text(name: str, position: int, value: Any) -> str:
     """An array in a cell is a list of picks."""
     picks = value if isinstance(value, list) else [value]
     if any(isinstance(pick, dict | list) for pick in picks):

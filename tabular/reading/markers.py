@@ -1,6 +1,11 @@
 """What programs and people write in a cell for yes, for no, for no value, and for an option."""
 
 import unicodedata
+from typing import Literal, TypeAlias
+
+from tabular.reading.numbers import decimal_marks
+
+Kind: TypeAlias = Literal["blank", "number", "answer", "text"]
 
 # `None` is not here: in a survey it is an answer.
 BLANK_MARKERS = frozenset(
@@ -15,9 +20,12 @@ YES_WORDS = frozenset(
     | {"x", "☒", *CHECK_MARKS}
     | {"ja", "wahr", "oui", "vrai", "sí", "si", "sì", "verdadero", "sim"}
 )
+UNTICKED = frozenset(
+    {"unchecked", "unselected", "unticked", "not checked", "not selected", "not ticked"}
+    | {"not mentioned"}
+)
 NO_WORDS = frozenset(
-    {"no", "n", "false", "f", "unchecked", "unselected", "unticked", "☐"}
-    | {"not checked", "not selected", "not ticked", "not mentioned"}
+    {"no", "n", "false", "f", "☐", *UNTICKED}
     | {"nein", "falsch", "nee", "nej", "non", "faux", "falso", "não"}
 )
 
@@ -30,3 +38,12 @@ def plain(text: str) -> str:
 def option_key(text: str) -> str:
     """What all spellings of one option share."""
     return plain(text).rstrip(".")
+
+
+def kind_of(text: str) -> Kind:
+    word = text.lower()
+    if word in BLANK_MARKERS:
+        return "blank"
+    if word in YES_WORDS or word in NO_WORDS:
+        return "answer"
+    return "number" if text.isdigit() or decimal_marks(text) else "text"

@@ -1,19 +1,19 @@
 """Numbers as people write them: either decimal mark, thousands separators, signs and units."""
 
+import contextlib
 import re
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sampler.protocol import Array
-from tabular.reading.markers import BLANK_MARKERS
 
-_CURRENCY = "[$€£¥₹]"
+CURRENCY = "[$€£¥₹]"
 _GAP = "[ \u00a0\u202f\u2009'’]"
-_NIL = f"{_CURRENCY}{_GAP}*-|-{_GAP}*{_CURRENCY}"  # zero, in the accounting format
+_NIL = f"{CURRENCY}{_GAP}*-|-{_GAP}*{CURRENCY}"  # zero, in the accounting format
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-_BLANKS = pa.array([*BLANK_MARKERS, None], pa.large_string())
 _EXPONENT = "(?:[eE][-+−]?[0-9]+)?"
 
 
@@ -23,8 +23,8 @@ def _pattern(decimal: str) -> str:
     grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{other}|{_GAP})[0-9]{{3}})+"
     lakhs = rf"[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}" if decimal == "." else grouped
     digits = rf"(?:(?:{grouped}|{lakhs}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    amount = rf"(?:{_CURRENCY}{_GAP}*[-−]?{digits}|{digits}(?:{_GAP}?{_CURRENCY})?)"
-    accounting = rf"\({amount}\)|{_CURRENCY}{_GAP}*\({digits}\)|{digits}-|{_NIL}"
+    amount = rf"(?:{CURRENCY}{_GAP}*[-−]?{digits}|{digits}(?:{_GAP}?{CURRENCY})?)"
+    accounting = rf"\({amount}\)|{CURRENCY}{_GAP}*\({digits}\)|{digits}-|{_NIL}"
     scaled = rf"{digits}(?:{_EXPONENT}|{_GAP}?%)"
     return rf"^(?:[-+−]?(?:{scaled}|{amount}|(?i:inf|infinity))|{accounting})$"
 
@@ -64,31 +64,13 @@ class Readings(NamedTuple):
 
 
 def matches(texts: pa.Array, pattern: str) -> Array:
-    return _flags(pc.match_substring_regex(texts, pattern))
+    return flags(pc.match_substring_regex(texts, pattern))
 
 
-def are_among(texts: pa.Array, words: pa.Array) -> Array:
-    """In any letter case."""
-    return _flags(pc.is_in(pc.ascii_lower(texts), words))
-
-
-def are_blank(texts: pa.Array) -> Array:
-    return are_among(texts, _BLANKS)
-
-
-def mean_blank(texts: pa.Array) -> Array:
-    """`NA` is a blank among numbers. Among words it may be a region, or an option."""
-    is_blank = are_blank(texts)
-    if is_blank.sum() == texts.null_count:
-        return is_blank
-    is_number = matches(texts, r"^[-+]?\d")
-    is_among_numbers = is_number.sum() >= max((~is_number & ~is_blank).sum(), 1)
-    return is_blank if is_among_numbers else _flags(texts.is_null())
-
-
-def _flags(found: pa.BooleanArray) -> Array:
-    flags: Array = (found.fill_null(False) if found.null_count else found).to_numpy(False)
-    return flags
+def flags(found: pa.BooleanArray) -> Array:
+    """As a NumPy array, with False for null."""
+    array: Array = found.fill_null(False).to_numpy(zero_copy_only=False)
+    return array
 
 
 def respell(texts: pa.Array, decimal: str) -> pa.Array:
@@ -96,7 +78,7 @@ def respell(texts: pa.Array, decimal: str) -> pa.Array:
     thousands = "," if decimal == "." else r"\."
     for pattern, replacement in [
         (f"^(?:{_NIL})$", "0"),
-        (rf"{thousands}|{_GAP}|{_CURRENCY}|\)|^\+", ""),
+        (rf"{thousands}|{_GAP}|{CURRENCY}|\)|^\+", ""),
         ("[−(]", "-"),
         ("^(.+)-$", r"-\1"),
         ("^--", ""),
@@ -112,3 +94,26 @@ def parsed(texts: pa.Array) -> Array:
     plain = pc.if_else(matches(texts, _PLAIN), texts, None)
     values: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return values
+
+
+def plain_numbers(texts: pa.Array, decimal: str) -> Array | None:
+    """The values, if every text is a number with no unit or separator, or null. This is quick."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(texts, ".")).as_py():
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+    with contextlib.suppress(pa.ArrowInvalid):
+        texts[:100].cast(pa.float64())  # Arrow goes on to the end after a failure, and slowly
+        values: Array = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if np.isnan(values).sum() == texts.null_count:
+            return values
+    return None
+
+
+def numbers_among(texts: pa.Array, usual_decimal: str) -> Array:
+    """The likeliest value of each text, or NaN. It is for comparing rows, and never stored."""
+    if (values := plain_numbers(texts, usual_decimal)) is not None:
+        return values
+    readings = Readings.of(texts)
+    decimal = readings.decimal or usual_decimal
+    return parsed(respell(pc.if_else(readings.under(decimal), texts, None), decimal))

@@ -1,140 +1,152 @@
-"""Find rows that sum up others. A label such as `Total` may be a brand's, so the numbers decide."""
+"""Rows that sum up others. A label such as `Total` may be a brand's, so it proves nothing."""
 
-import itertools
-from collections.abc import Iterator
-from typing import NamedTuple
+import re
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from sampler.protocol import Array
-from tabular.messages import Note
-from tabular.reading import summary_words as words
-from tabular.reading import tallies
-from tabular.reading.cells import (
-    Cells,
-    are_distinct,
-    are_empty,
-    by_row,
-    coded,
-    first_place,
-    is_text,
-    numbers_of,
-    positions_of,
-)
-from tabular.reading.dataset import Dataset
-from tabular.reading.numbers import matches, parsed
+from tabular.reading.body import Body
+from tabular.reading.markers import kind_of
+from tabular.reading.numbers import matches
+from tabular.reading.texts import are_among
+
+_SUM = r"(sub-?)?total(s|es?)?|totaal|sum(s|a)?|somme|\w*summe|(ins)?gesamt|\w*ergebnis|overall"
+_MEAN = r"means?|averages?|avg|mittelwert|durchschnitt|moyenne|promedio|gemiddelde"
+_OTHER = r"median|variance|standardabweichung|(standard |std?\.? ?)(dev\.?|deviation|error)"
+_TOTAL = rf"(?i)^((grand|column) )?({_SUM})[.:]?$"
+_LABEL = rf"(?i)^((grand|column) )?({_SUM}|{_MEAN}|{_OTHER})[.:]?$"
+# These may as well be a name, a state or a category.
+_SHORT = r"n|count|s\.?d|sem?|std|var|m(in|ax)(imum)?|all|range|cv|q[13]"
+_HINT = rf"(?i)\b({_SUM}|{_MEAN}|{_OTHER})\b|^({_SHORT})\b|^(\d\d ?)?%"
 
 _FEWEST_ROWS = 6  # with fewer, a row may well equal the others' sum by chance
-_LABEL_COLUMNS = 3
-_NUMBER_COLUMNS = 30
-_LAST_ROWS = 20
-_MOST_UNKNOWN_LABELS = 3
-_CHECKS = {words.NAMES_A_SUM: tallies.are_subtotals, words.NAMES_A_MEAN: tallies.are_group_means}
+_LABEL_COLUMNS, _NUMBER_COLUMNS, _LAST_ROWS = 3, 30, 10
 
 
-class Totals(NamedTuple):
-    rows: Array | None  # flags for those to leave out, unless it is only a suspicion
-    message: str
-
-    @property
-    def note(self) -> Note:
-        return Note(code="total_row", message=self.message)
-
-
-def find_totals(dataset: Dataset) -> Totals | None:
-    labels = {
-        name: cells
-        for name, cells in itertools.islice(dataset.cells.items(), _LABEL_COLUMNS)
-        if is_text(cells) and matches(cells.dictionary, words.ANY_LABEL).any()
-    }
-    with np.errstate(all="ignore"):
-        return (
-            _subtotals(dataset, labels, is_lone=False)
-            or _last_block(dataset, labels)
-            or _subtotals(dataset, labels, is_lone=True)
-            or _unlabelled_sum(dataset)
-            or _unconfirmed_label(dataset, labels)
-        )
+@np.errstate(all="ignore")
+def ends_in_total(body: Body) -> bool:
+    """Whether the last row says no more than `Total`, and each of its numbers is a column's sum."""
+    row = body.row(-1) if len(body) > 2 else []
+    words = [text for text in row if kind_of(text) in ("text", "answer")]
+    if not all(re.match(_TOTAL, word) for word in words):
+        return False
+    terms = []
+    for at in (at for at, text in enumerate(row) if kind_of(text) == "number"):
+        if (count := _terms_summed(body, at, -1)) is None:
+            return False
+        terms.append(count)
+    if words:
+        return max(terms, default=0) > 1
+    return len(body) >= _FEWEST_ROWS and sum(count > 2 for count in terms) > 1
 
 
-def _numbers(dataset: Dataset) -> Iterator[Cells]:
-    for cells in itertools.islice(dataset.cells.values(), _NUMBER_COLUMNS):
-        if is_text(cells):
-            if matches(cells.dictionary[:100], r"^[-+]?\d*\.?\d+$").mean() >= 0.5:
-                yield coded(parsed(cells.dictionary), positions_of(cells))
-        elif numbers_of(cells[:1]).dtype.kind != "b":
-            yield cells
+@np.errstate(all="ignore")
+def possible_summaries(body: Body) -> Array:
+    """Flags for the rows whose labels or numbers suggest a total, a mean or the like."""
+    found = np.zeros(len(body), bool)
+    if len(body) > 1:
+        for column in range(body.width)[body.start :][:_LABEL_COLUMNS]:
+            found |= _labelled(body, column)
+        found[_start_of_last_block(body) :] = True
+    for end in (0, -1) if len(body) >= _FEWEST_ROWS else ():
+        found[end] |= _holds_sums(body, end)
+    return found
 
 
-def _subtotals(
-    dataset: Dataset, labels: dict[str, pa.DictionaryArray], is_lone: bool
-) -> Totals | None:
-    for pattern, are_confirmed in _CHECKS.items():
-        is_labelled, places = np.zeros(dataset.rows, bool), []
-        for name, cells in labels.items():
-            if (found := by_row(cells, matches(cells.dictionary, pattern))).any():
-                is_labelled |= found
-                places.append(first_place(name, cells, found))
-        is_meant = places and (is_labelled.sum() == 1) == is_lone
-        if is_meant and are_confirmed(_numbers(dataset), is_labelled):
-            return Totals(
-                is_labelled,
-                f"Left out rows of totals or means ({is_labelled.sum():,}), such as {places[0]}; "
-                "data rows are counted without them.",
-            )
-    return None
+def _number_columns(body: Body) -> list[int]:
+    kinds = body.shape.kinds[: body.width]
+    return [at for at, kind in enumerate(kinds) if kind == "number"][:_NUMBER_COLUMNS]
 
 
-def _last_block(dataset: Dataset, labels: dict[str, pa.DictionaryArray]) -> Totals | None:
-    """Rows at the end with a statistic's name or with no id, and a few with unknown names."""
-    offset = max(dataset.rows - _LAST_ROWS, 0)
-    is_named = np.zeros(dataset.rows - offset, bool)
-    for cells in labels.values():
-        texts = cells[offset:].dictionary_decode()
-        is_label = matches(texts, words.ANY_LABEL) & ~matches(texts, "(?i)^sub")
-        is_named |= is_label & (len(texts.filter(is_label).unique()) == is_label.sum())
-    marked = offset + np.flatnonzero(is_named | _lack_ids(dataset, offset))
-    for at, start in enumerate(marked.tolist()):
-        # `Min` may come before the mean, but a row that only lacks its id must speak for itself.
-        has_name, unknown = is_named[start - offset], dataset.rows - start - len(marked[at:])
-        is_block = unknown <= (_MOST_UNKNOWN_LABELS if has_name else 0)
-        rows = marked[at:] if has_name else marked[at : at + 1]
-        if is_block and tallies.holds_statistics(_numbers(dataset), start, rows):
-            message = f"Left out data row {start + 1:,} and any after it, which sum up those above."
-            return Totals(np.arange(dataset.rows) >= start, message)
-    return None
+def _terms_summed(body: Body, column: int, end: int) -> int | None:
+    """How many terms other than 0 add up to the first or last cell. None if they don't."""
+    claimed = body.values(column, slice(end, end + 1 or None))[0]
+    if len(body) > 1000 and (np.abs(body.values(column, slice(1, 200))) > abs(claimed)).any():
+        return None  # a long column's sum stands out from any sample, which spares reading it
+    terms = np.nan_to_num(np.delete(body.values(column), end), posinf=np.nan, neginf=np.nan)
+    # The terms may be rounded. But each of 1, 2, 4, 8, ... is nearly the sum of those before.
+    rounding = 1e-3 if abs(claimed) / 2.5 > np.abs(terms).max() else 1e-9
+    return int(np.count_nonzero(terms)) if _agree(claimed, terms.sum(), rounding) else None
 
 
-def _lack_ids(dataset: Dataset, offset: int) -> Array:
-    """Which rows from `offset` on are blank in a first column that holds ids until then."""
-    first = next(iter(dataset.cells.values()))
-    flags = are_empty(first[offset:])
-    return flags & are_distinct(first[: offset + flags.argmax()]) if flags.any() else flags
+def _holds_sums(body: Body, end: int) -> bool:
+    """Small whole numbers often add up by chance, so they must do so in two columns."""
+    row = body.row(end)
+    claims = (at for at in _number_columns(body) if row[at] not in ("", "0", "1"))
+    sums = [row[at] for at in claims if (_terms_summed(body, at, end) or 0) > 2]
+    return len(sums) > 1 or any(not re.fullmatch(r"-?[12]?\d", text) for text in sums)
 
 
-def _unlabelled_sum(dataset: Dataset) -> Totals | None:
-    """The row goes if several columns agree that it is a total. If only one does, say so."""
-    ends = {"last": dataset.rows - 1, "first": 0} if dataset.rows >= _FEWEST_ROWS else {}
-    for end, row in ends.items():
-        sums = tallies.count_sums(_numbers(dataset), row)
-        if sums > 1:
-            message = f"Left out the {end} row, which is the sum of the others."
-            return Totals(np.arange(dataset.rows) == row, message)
-        if sums:
-            message = f"The {end} row equals the sum of the others. If it is a total, remove it."
-            return Totals(None, message)
-    return None
+def _labelled(body: Body, column: int) -> Array:
+    """A row that starts with a label found nowhere else, and those that sum up their groups."""
+    cells, found = body.table[column], np.zeros(len(body), bool)
+    hinted = np.flatnonzero(matches(cells, _HINT))
+    texts = cells.take(hinted).combine_chunks()
+    counts = pc.value_counts(texts.filter(matches(texts, _LABEL))).to_pylist()
+    for text in [each["values"] for each in counts if each["counts"] == 1][:_LAST_ROWS]:
+        row = body.row(position := pc.index(cells, text).as_py())
+        found[position] = not any(row[:column]) and "number" in map(kind_of, row)
+    for words in (_SUM, _MEAN):
+        is_labelled = np.zeros(len(body), bool)
+        is_labelled[hinted] = matches(texts, rf"(?i)\b({words})\b")
+        columns = map(body.values, _number_columns(body) if is_labelled.any() else [])
+        if any(_sum_up_groups(values, is_labelled, words == _MEAN) for values in columns):
+            found |= is_labelled
+    return found
 
 
-def _unconfirmed_label(dataset: Dataset, labels: dict[str, pa.DictionaryArray]) -> Totals | None:
-    name = next(iter(dataset.cells))
-    if (cells := labels.get(name)) is None:
-        return None
-    found = by_row(cells, matches(cells.dictionary, words.SURE_LABEL))
-    if not 0 < 4 * found.sum() <= dataset.rows:
-        return None
-    message = (
-        f"Kept {first_place(name, cells, found)} as data. If that row sums up others, remove it."
-    )
-    return Totals(None, message)
+def _sum_up_groups(values: Array, is_labelled: Array, are_means: bool) -> bool:
+    """Whether most labelled rows sum up the rows above them, those below, or all."""
+    groups, claimed = np.cumsum(is_labelled), values[is_labelled]
+    is_term = ~is_labelled & ~np.isnan(values)
+    terms = np.where(is_term, values, 0)
+    sums, counts = np.bincount(groups, terms), np.bincount(groups, is_term)
+    each, whole = (sums / counts, sums.sum() / counts.sum()) if are_means else (sums, sums.sum())
+    # Neither one term nor a value that never changes shows anything.
+    each[np.bincount(groups, terms != 0) < 2] = np.nan
+    agrees = _agree(claimed, each[:-1]) | _agree(claimed, each[1:]) | _agree(claimed, whole)
+    is_new = not np.isin(claimed, values[is_term]).all() if are_means else claimed.any()
+    return bool(agrees.mean() > 0.5 and is_new and np.count_nonzero(terms) > 1)
+
+
+def _start_of_last_block(body: Body) -> int:
+    """Where last rows begin that lack the others' ids, or have statistics' names and values."""
+    ids, size = body.table[body.start], len(body)
+    end = int(size - ids.null_count)
+    has_ids = end < size and not ids[:end].null_count and end == len(ids[:end].unique()) > 2
+    # Checkboxes and formulas are often filled down past the last id, and show FALSE or 0 there.
+    if has_ids and all(are_among(c.drop_null(), ["0", "false"]).all() for c in body.table[end:]):
+        return end
+    first = size
+    if body.shape.used > 1 and body.shape.kinds[body.start] == "number":
+        is_word = np.isnan(body.values(body.start, slice(-1000, None)))[::-1]
+        words = int(is_word.argmin())
+        if not (ids.null_count or is_word[words:].any() or kind_of(ids[-1].as_py()) == "blank"):
+            first -= words
+    for start in range(size)[:0:-1][:_LAST_ROWS]:
+        labels = body.row(start)[body.start :][:_LABEL_COLUMNS]
+        if not ((has_ids and start >= end) or any(re.search(_HINT, text) for text in labels)):
+            break
+        columns = [body.values(at) for at in _number_columns(body)]
+        if any(_holds_statistics(columns, start, at) for at in range(start, size)):
+            first = min(first, start)
+    return first
+
+
+def _holds_statistics(columns: list[Array], start: int, position: int) -> bool:
+    """Whether most of a row's numbers are sums, means, sds or counts of the rows before `start`."""
+    verdicts = []
+    for values in columns:
+        data, claimed = values[:start][~np.isnan(values[:start])], values[position]
+        if len(data) > 2 and data.min() < data.max() and np.isfinite(claimed):
+            # A rating of 3 is no sign of a mean of 3.2.
+            decimals = len(np.format_float_positional(claimed).partition(".")[2])
+            rounding = 0.5 * 10.0**-decimals if decimals or abs(claimed) >= 100 else 0
+            statistics = [data.sum(), data.mean(), data.std(ddof=1), len(data)]
+            verdicts.append(np.isclose(statistics, claimed, rtol=1e-6, atol=rounding).any())
+    return bool(2 * sum(verdicts) > len(verdicts))
+
+
+def _agree(claimed: "Array | float", exact: "Array | float", rounding: float = 1e-6) -> Array:
+    return np.asarray(np.isclose(exact, claimed, rounding, atol=0) & np.isfinite(claimed))

@@ -1,5 +1,7 @@
 """Files on their way in, through a real server."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,3 +89,31 @@ def test_inline_codes_in_quotes_are_picks_as_written(api):
     model = {"kind": "probit", "items": {"id": "who", "column": "pick"}}
     job = api.fit({"data": data, "model": model, "sampling": {"draws": 50}})
     assert [row["item"] for row in api.table(job, "rates")] == ["1.1", "1.20"]
+
+
+def test_a_missing_code_stops_only_the_model_that_uses_it(api):
+    x = np.arange(40) % 10
+    frame = pd.DataFrame({"x": np.where(np.arange(40) == 2, -99, x), "z": x, "y": 4 * x + x % 2})
+    content = gzip.compress(frame.to_csv(index=False).encode())
+    model, dataset = {"kind": "regression", "formula": "y ~ x"}, api.upload(content)
+    api.fit({"dataset": dataset, "model": model | {"formula": "y ~ z"}})
+    for rows in ({"dataset": dataset}, {"data": frame.to_dict("list")}):
+        assert "`missing`" in refusal(api.post("/v1/jobs", json=rows | {"model": model}), 422)
+    for rows in (
+        {"dataset": api.upload(content, missing="-99")},
+        {"data": frame.to_dict("list"), "read": {"missing": [-99]}},
+        {"data": frame.to_dict("list"), "read": {"skip_rows": "4"}},
+    ):
+        slope = api.table(api.fit(rows | {"model": model}), "summary")[1]
+        assert slope["mean"] == pytest.approx(4, abs=0.1)
+
+
+def test_reading_options_beside_a_dataset_are_refused(api):
+    request = {"dataset": api.upload("a\n1\n0\n"), "model": {"kind": "probit"}}
+    answer = api.post("/v1/jobs", json=request | {"read": {"missing": "1"}})
+    assert "`read` goes with `data`" in refusal(answer, 422)
+
+
+def test_a_request_of_empty_arrays_is_refused_unparsed(api):
+    body = '{"model": {"kind": "probit"}, "data": [' + "[]," * 4_000_000 + "[]]}"
+    assert "mostly empty" in refusal(api.post("/v1/jobs", content=body), 422)

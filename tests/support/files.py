@@ -1,13 +1,19 @@
 """Write a frame in each of the forms that people save tables in, and read it back."""
 
+import gzip
 import io
 import json
+import re
 import tempfile
+import zipfile
 from pathlib import Path
 
+import pyreadstat
+import pytest
 import xlwt
 
 from tabular.limits import Limits
+from tabular.messages import InputError
 from tabular.reading.files import read_file
 from tabular.reading.options import ReadOptions
 
@@ -17,6 +23,14 @@ def read(content, limits=None, **options):
         path = Path(folder, "upload")
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return read_file(path, ReadOptions(**options), limits or Limits())
+
+
+def both_readings(content, **options):
+    """A file with rows in doubt, read without them and with them, just as its refusal advises."""
+    with pytest.raises(InputError, match="`skip_rows`") as refusal:
+        read(content, **options)
+    values = re.findall(r"(?:`skip_rows`|set it) to (none|[-,\d]+)\.", str(refusal.value))
+    return [read(content, skip_rows=value, **options) for value in values]
 
 
 def note_codes(noted):
@@ -54,6 +68,22 @@ def as_xlsx(frame, **options):
     return file.getvalue()
 
 
+def as_zip(files):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def as_statistics(frame, suffix, **options):
+    """As SPSS's `sav` or Stata's `dta`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table")
+        getattr(pyreadstat, f"write_{suffix}")(frame, path, **options)
+        return path.read_bytes()
+
+
 def with_margins(frame):
     """As a spreadsheet saves it: a title, empty rows and columns, and a footnote."""
     header, *rows = frame.to_csv(index=False, sep=";", decimal=",").splitlines()
@@ -87,6 +117,8 @@ TEXT_FORMS = {
     "json numbered rows": lambda frame: json.dumps(dict(enumerate(records(frame)))).encode(),
     "json split": lambda frame: json.dumps(frame.to_dict("split")).encode(),
     "json lines": lambda frame: "\n".join(map(json.dumps, records(frame))).encode(),
+    "gzip": lambda frame: gzip.compress(as_csv(frame), mtime=0),
+    "zip": lambda frame: as_zip({"a/table.csv": as_csv(frame), "__MACOSX/._table.csv": "x"}),
     "parquet": lambda frame: frame.to_parquet(),
 }
 WORKBOOK_FORMS = {

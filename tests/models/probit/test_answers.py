@@ -8,7 +8,15 @@ from models.probit.prepare import prepare
 from models.probit.spec import ProbitSpec
 from tabular.limits import Limits
 from tabular.messages import InputError, LimitError
-from tests.support.files import FORMS, as_xls, note_codes, read, rows_of
+from tests.support.files import (
+    FORMS,
+    as_statistics,
+    as_xls,
+    both_readings,
+    note_codes,
+    read,
+    rows_of,
+)
 from tests.support.surveys import assert_same_posterior, labelled, note, prepared, respelled, survey
 
 JOINED = {"column": "picks"}
@@ -76,7 +84,8 @@ def test_a_workbook_with_titles_an_unnamed_id_and_a_stray_row_is_the_same(scotch
     header, *rows = rows_of(scotch.reset_index(names=""))
     last = [len(rows), *(scotch.sum().tolist() if stray_row == "sums" else [])]
     titles = [["Scotch survey"], ["1 = bought", "0 = did not"], [None, *range(1, 22)]]
-    frame = read(as_xls({"Sheet1": [*titles, header, *rows, last]})).frame
+    workbook = as_xls({"Sheet1": [*titles, header, *rows, last]})
+    frame = (both_readings(workbook)[0] if stray_row == "sums" else read(workbook)).frame
     assert_same_posterior(prepare(ProbitSpec(), frame, Limits()), prepared(scotch))
 
 
@@ -233,7 +242,11 @@ def test_rows_of_picks_keep_each_respondents_covariates():
         ([{}], {}, "empty"),
         ({"picks": ["a", "b", "a, b"]}, {"items": JOINED}, "`items.separator` to ','"),
         ({"picks": ["1,3", "2"]}, {"items": JOINED}, "`text`"),
-        ({"picks": ["1,3", "2", "tea"]}, {"items": JOINED | {"separator": ","}}, "two picks"),
+        ({"picks": ["1,1", "1,10"]}, {"items": JOINED | {"separator": ","}}, "two picks"),
+        ({"picks": ["1/2/10", "1/20/11"]}, {"items": JOINED | {"separator": "/"}}, "as dates"),
+        ({"a": [2, 10, 7, 1, 3]}, {"items": ["a"]}, "ratings from 1 to 10"),
+        ({"a": [1, 0, -99]}, {"items": ["a"]}, "'-99' in column 'a'.*`missing`"),
+        ({"a": ["Selected", "Not selected"], "b": ["Refused", "Not selected"]}, {}, "'Refused'"),
         (
             {"picks": ["a", "a, b"]},
             {"items": JOINED | {"options": ["a", "b"]}},
@@ -284,3 +297,60 @@ def test_quoted_picks_in_a_list_may_hold_anything():
     cells = [repr(["it's", "a, b [c]"]), json.dumps(["Süd", "it's"]), '{"a, b [c]",Süd}']
     problem = prepared({"picks": cells}, items=JOINED | {"separator": ","})
     assert (problem.items, problem.answers.sum()) == (["it's", "a, b [c]", "Süd"], 6)
+
+
+@pytest.mark.parametrize("items", [None, ["q1", "q2", "q3"]])
+@pytest.mark.parametrize("no", ["Not selected", "Unchecked", "Not {}"])
+def test_a_label_beside_not_selected_is_a_tick(no, items):
+    picks = survey()
+    texts = {name: picks[name].map({1: name, 0: no.format(name)}) for name in picks}
+    problem = prepared(pd.DataFrame(texts).set_axis(["q1", "q2", "q3"], axis=1), items=items)
+    assert problem.answers.tolist() == picks.to_numpy().tolist()
+
+
+def test_the_text_beside_an_other_box_of_the_same_name_is_no_item():
+    other = "Travel? - Other (please specify)"
+    rows = "1,Bus,,\n2,Bus,Other (please specify),ferry\n3,,Other (please specify),ferry\n"
+    frame = read(f"id,Travel? - Bus,{other},{other}\n{rows}").frame
+    assert prepare(ProbitSpec(), frame, Limits()).items == ["Travel? - Bus", other]
+
+
+def test_a_missing_code_among_picks_is_no_item_and_no_answer():
+    text, spec = "id,picks\n1,-99\n2,Bus;Tram\n3,Bus;-99\n4,Tram\n", ProbitSpec(items=JOINED)
+    with pytest.raises(InputError, match=r"-99 in column 'picks'.*`missing`"):
+        prepare(spec, read(text).frame, Limits())
+    problem = prepare(spec, read(text, missing="-99").frame, Limits())
+    assert (problem.all_items, problem.answers.tolist()) == (
+        ["Bus", "Tram"],
+        [[1, 1], [1, 0], [0, 1]],
+    )
+    assert "-99" in prepare(spec, read(text, missing="none").frame, Limits()).all_items
+    with pytest.raises(InputError, match="`blanks`"):  # an empty cell may still mean none of these
+        prepare(spec, read(f"{text}5,\n", missing="-99").frame, Limits())
+
+
+def test_a_few_write_ins_with_another_separator_call_for_options():
+    data = {"picks": ["Bus,Tram", "Bus", "Tram"] * 999 + ["Bus;Tram"] * 3}
+    with pytest.raises(InputError, match=r"write-in.*`items\.options`") as refusal:
+        prepared(data, items=JOINED | {"separator": ","})
+    assert "separator" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("options", [None, ["a", "x" * 1001]])
+def test_a_pick_with_too_long_a_name_is_refused(options):
+    with pytest.raises(LimitError, match="BAYESD_MAX_NAME_LENGTH"):
+        prepared({"picks": ["a", "x" * 1001]}, items=JOINED | {"options": options})
+
+
+def test_labelled_answers_from_spss_are_items_beside_dates_and_categories():
+    frame = (2 - survey()).assign(day=pd.Timestamp("2024-01-31"), size=[2, 1] * 100)
+    labels = {name: {1: "Yes", 2: "No"} for name in survey()}
+    labels["size"] = {1: "Small", 2: "Large"}
+    frame = read(as_statistics(frame, "sav", variable_value_labels=labels)).frame
+    problem = prepare(ProbitSpec(covariates="size"), frame, Limits())
+    assert problem.answers.tolist() == survey().to_numpy().tolist()
+    assert problem.terms == ["Intercept", "size[T.Large]"]
+    assert prepare(ProbitSpec(items={"column": "size"}), frame, Limits()).items == [
+        "Large",
+        "Small",
+    ]

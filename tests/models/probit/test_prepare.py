@@ -49,9 +49,8 @@ def test_names_with_stray_spaces_can_be_asked_for_as_the_file_has_them(form):
     assert problem.spec.item_attributes == {"price": {"tea": 1}}
 
 
-def test_names_that_differ_only_in_stray_spaces_are_duplicates():
-    with pytest.raises(InputError, match="Duplicate column names: 'tea'"):
-        prepared({"tea": [0, 1], "tea ": [1, 0]})
+def test_names_that_differ_only_in_stray_spaces_are_numbered():
+    assert prepared({"tea": [0, 1], "tea ": [1, 0]}).items == ["tea", "tea_2"]
 
 
 def test_parameters_follow_the_layout_and_have_unique_labels():
@@ -275,10 +274,16 @@ def test_covariates_may_subtract_columns_whichever_rows_are_fitted():
     assert_same_posterior(problem, prepared(frame, covariates="height", count="n"))
 
 
-@pytest.mark.parametrize("separator", [",", " "])
-def test_joined_codes_that_read_as_thousands_are_taken_apart_again(separator):
-    cells = [separator.join(codes) for codes in (["101", "102"], ["103"], ["101", "102", "103"])]
-    items = {"column": "picks", "separator": separator}
+def test_codes_joined_by_spaces_are_picks():
+    data, items = (
+        {"picks": ["101 102", "103", "101 102 103"]},
+        {"column": "picks", "separator": " "},
+    )
+    assert prepared(data, items=items).answers.tolist() == [[1, 1, 0], [0, 0, 1], [1, 1, 1]]
+
+
+def test_joined_codes_that_read_as_thousands_are_taken_apart_again():
+    cells, items = ["101,102", "103", "101,102,103"], {"column": "picks", "separator": ","}
     with pytest.raises(InputError, match=r"101102 could be one code or several.*`items.options`"):
         prepared({"picks": cells}, items=items)
     problem = prepared({"picks": cells}, items=items | {"options": ["101", "102", "103"]})

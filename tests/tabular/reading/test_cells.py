@@ -30,8 +30,8 @@ def values(dataset):
         (["1 234,5", "2\u00a0000"], [1234.5, 2000]),
         (["1'234.5", "12,34,567"], [1234.5, 1234567]),
         (["−9.451486344642783", "2.5-", "(3.5)", "+4"], [-9.451486344642783, -2.5, -3.5, 4]),
-        (["$1,200.50", "-$3", "4 €"], [1200.5, -3, 4]),
-        (["$(1,200.00)", "$   5.50", "$ -", "- €"], [-1200, 5.5, 0, 0]),
+        (["$1,200.50", "-$3", "4 $"], [1200.5, -3, 4]),
+        (["$(1,200.00)", "$   5.50", "$ -", "- $"], [-1200, 5.5, 0, 0]),
         (["12.5%", "7 %"], [0.125, 0.07]),
         (["1,5E-3", ",5"], [0.0015, 0.5]),
         (["1.5", "NA", "n/a", "#N/A", "", "-"], [1.5, None, None, None, None, None]),
@@ -41,7 +41,13 @@ def values(dataset):
         (["1,3", "2", "1,2,4"], ["1,3", "2", "1,2,4"]),
         (["101,102", "7", "101,102,7"], ["101,102", "7", "101,102,7"]),
         (["101 102", "7", "101 7", "7 8"], ["101 102", "7", "101 7", "7 8"]),
-        (["1,5", "2,2", "4, 5", "3,1"], ["1.5", "2.2", "4, 5", "3.1"]),
+        (["1,5", "2,2", "4, 5", "3,1"], ["1,5", "2,2", "4, 5", "3,1"]),
+        (["2-", "1", "3-", "2"], ["2-", "1", "3-", "2"]),
+        (["(1)", "(2)", "(1)"], ["(1)", "(2)", "(1)"]),
+        (["101 102", "101 103", "102"], ["101 102", "101 103", "102"]),
+        (["12 500", "101 103", "102"], [12500, 101103, 102]),
+        (["$5", "€10", "¥1500", "$7"], ["$5", "€10", "¥1500", "$7"]),
+        (["nan(1)", "2", "3"], ["nan(1)", "2", "3"]),
     ],
 )
 def test_cells_are_read_as_people_mean_them(cells, expected):
@@ -83,9 +89,21 @@ def test_a_point_is_a_decimal_mark_where_that_is_usual():
     assert values(column(["1.234", "5.000"], "\t")) == [1.234, 5]
 
 
-def test_other_columns_show_the_decimal_mark():
-    assert values(read("a;b\n0,5;1.234\n1;2.000\n")) == [1234, 2000]
-    assert values(read('a,b\n0.5,"1,234"\n1,"2,000"\n')) == [1234, 2000]
+def test_a_dialect_that_the_numbers_bear_out_gives_the_decimal_mark():
+    assert values(read("a;b\n0,5;1,234\n1;2,000\n")) == [1.234, 2]
+
+
+@pytest.mark.parametrize("picks", ["101,2", "1,3", "131,5"])
+def test_a_dose_is_not_read_by_the_commas_of_another_column(picks):
+    assert values(read(f'picks,dose\n"{picks}",1.250\n"102,3",2.500\n')) == [1.25, 2.5]
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_typed_numbers_are_never_guessed_at(options):
+    doses = [decimal.Decimal("1.250"), decimal.Decimal("2.500")]
+    frame = pd.DataFrame({"picks": ["101,2", "102,3"], "dose": doses})
+    assert values(read(frame.to_parquet(), **options)) == [1.25, 2.5]
+    assert values(read('{"dose": [1.125, "3"]}', **options)) == [1.125, 3]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +111,10 @@ def test_other_columns_show_the_decimal_mark():
     [
         ('q,x\n"1,3","1,000"\n2,"2,000"\n', {}),
         ('q,x\n"101,3","1,000"\n2,"2,000"\n', {"text": "q"}),
-        ('q,x\n"1,3",1.234\n2,2.345\n', {}),
+        ("q\tx\n101,2\t1.250\n102,3\t2.500\n", {}),
+        ("q;x\n0,5;1.234\n1;2.000\n", {}),
+        ("q;x\n0.5;1,234\n1;2,000\n", {}),
+        ('q,x\n0.5,"1,234"\n1,"2,000"\n', {}),
         ("day;x\n01.02;1.268\n15.02;2.500\n", {}),
         ("q,x\n1,750\n2,1.000\n", {}),
         ("q,x\n1,1.234 €\n2,2.345 €\n", {}),
@@ -102,7 +123,6 @@ def test_other_columns_show_the_decimal_mark():
         ('q,x\n1.55,"31,215"\n2.75,"42,987"\n3.25,"45,00"\n', {}),
         ("q;x\n1,55;3.215\n2,75;2.987\n3,25;3.10\n", {}),
         ('q,x\n1,3.215\n2,2.987\n3,"3,1"\n4,3.456\n', {}),
-        ('x,q\n3.215,120\n2.987,"131,5"\n3.104,140\n', {}),
         ("month;x\n01.2023;1.950\n02.2023;1.204\n", {}),
         ("rank;x\n1.;1.950\n2.;1.204\n", {}),
         ("code;x\n250.01;950\n401.9;1.204\n", {}),
@@ -130,12 +150,14 @@ def test_one_number_below_one_shows_the_mark_of_a_fixed_format():
 
 
 def test_a_final_minus_is_noted():
-    assert note_codes(column(["1935-", "1940-"])) == ["number_format"]
+    assert note_codes(column(["19.35-", "19.4"])) == ["number_format"]
 
 
-def test_a_stray_word_keeps_a_column_text_with_plain_numbers():
+def test_a_stray_word_keeps_a_column_text_as_it_was_written():
     dataset = column(["1.200,5", "oops", "NA", "3,5"])
-    assert values(dataset) == ["1200.5", "oops", None, "3.5"]
+    assert values(dataset) == ["1.200,5", "oops", None, "3,5"]
+    with pytest.raises(InputError, match=r"data row 2, which holds 'oops'.*`missing`"):
+        build_design("id ~ value", dataset.frame, Limits(), response=True)
     assert "'oops' in column 'value', data row 2" in dataset.notes[0].message
 
 
@@ -160,7 +182,7 @@ def test_a_workbook_error_is_no_blank():
     assert values(dataset) == ["1.5", "#DIV/0!", "2.5"]
 
 
-def test_parquet_types_become_numbers_or_text():
+def test_parquet_columns_keep_their_types():
     frame = pd.DataFrame(
         {
             "count": pd.array([1, None], "Int64"),
@@ -174,7 +196,7 @@ def test_parquet_types_become_numbers_or_text():
     )
     dataset = read(frame.to_parquet())
     assert rows_of(dataset.frame)[1:] == [
-        [1, 1, "p", 1.25, "2024-01-02", None],
+        [1, 1, "p", 1.25, pd.Timestamp("2024-01-02"), None],
         [None, None, "q", 2.5, None, None],
     ]
     assert note_codes(dataset) == ["unreadable_columns"]
@@ -196,14 +218,12 @@ def test_inline_data_is_read_in_each_shape(data, expected):
     assert rows_of(read_inline(data, Limits()).frame) == expected
 
 
-def test_parquet_from_pandas_has_plain_dates_and_no_row_labels():
+def test_parquet_from_pandas_has_dates_and_no_row_labels():
     times = pd.to_datetime(
         ["2024-02-05", "2024-02-05 10:30", "2024-02-05 10:30:00.5"], format="ISO8601"
     )
     frame = read(pd.DataFrame({"time": times}, index=[3, 7, 8]).to_parquet()).frame
-    assert frame.to_dict("list") == {
-        "time": ["2024-02-05", "2024-02-05 10:30:00", "2024-02-05 10:30:00.500000"]
-    }
+    assert frame.to_dict("list") == {"time": list(times)}
 
 
 def test_an_empty_object_is_one_row_with_no_columns():

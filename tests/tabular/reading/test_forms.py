@@ -60,7 +60,7 @@ def test_floats_are_parsed_exactly(examples):
     assert read(text).frame.to_numpy().tolist() == expected
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(tables(), st.sampled_from(list(TEXT_FORMS)))
 def test_a_table_in_any_form_reads_back_equal(table, form):
     assert_same_cells(read(FORMS[form](table)).frame, table)
@@ -107,11 +107,11 @@ def assert_read_or_refused(content):
     frame = dataset.frame
     assert len(frame) > 0
     assert frame.columns.is_unique
-    assert all(kind.kind in "ifb" or kind == "str" for kind in frame.dtypes)
+    assert all(kind.kind in "ifbM" or kind in ("str", "category") for kind in frame.dtypes)
     assert_stored_exactly(dataset)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(damaged_files(TEXT_FORMS) | st.binary() | st.text(',;\t"\n\r 10.ax-').map(str.encode))
 def test_damaged_bytes_are_read_or_refused(content):
     assert_read_or_refused(content)

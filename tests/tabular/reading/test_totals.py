@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.support.files import as_csv, note_codes, read, rows_of
+from tests.support.files import as_csv, both_readings, note_codes, read, rows_of
 
 TABLE = [["a", "b"], [1, 5], [2, 7], [4, 8]]
 ROWS = "1,5\n2,7\n4,8\n"
@@ -23,10 +23,31 @@ EAST, WEST = "1,East,2\n2,East,3\n3,East,4\n", "4,West,5\n5,West,7\n"
         f"{EAST},East Average,3\n{WEST},West Average,6\n,Grand Average,4.2\n",
     ],
 )
-def test_labelled_totals_are_left_out_wherever_they_are(rows):
-    dataset = read(f"id,region,y\n{rows}")
-    assert_frame_equal(dataset.frame, read(f"id,region,y\n{EAST}{WEST}").frame)
-    assert {"total_row", "footer_rows"} & set(note_codes(dataset))
+def test_labelled_totals_are_in_doubt_wherever_they_are(rows):
+    without, whole = both_readings(f"id,region,y\n{rows}")
+    assert_frame_equal(without.frame, read(f"id,region,y\n{EAST}{WEST}").frame)
+    assert len(whole.frame) == rows.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("rows", "at"),
+    [
+        (["Shell,1.62,24", "Esso,1.58,21", "Aral,1.66,17", "Total,1.50,19"], 3),
+        (["Superb,31,9.1", "Good,22,7.2", "Poor,9,3.9", "Average,18,6.3"], 3),
+        (["Jet,1.49,8", "Avia,1.55,6", "Agip,1.57,5", "Total,1.50,19", "Esso,1.58,21"], 3),
+    ],
+)
+def test_a_brand_or_a_rating_is_never_dropped_for_its_name(rows, at):
+    without, whole = both_readings("\n".join(["name,a,b", *rows]))
+    names = [row.split(",")[0] for row in rows]
+    assert whole.frame["name"].tolist() == names
+    assert without.frame["name"].tolist() == names[:at] + names[at + 1 :]
+
+
+def test_a_total_that_every_column_confirms_can_be_kept():
+    text = "brand,a,b\nJet,1,5\nEsso,2,7\nTotal,3,12\n"
+    assert (len(read(text).frame), note_codes(read(text))) == (2, ["total_row"])
+    assert (len(read(text, skip_rows="none").frame), read(text, skip_rows="none").notes) == (3, [])
 
 
 def test_a_brand_called_total_stays():
@@ -42,9 +63,8 @@ def test_an_unlabelled_total_is_left_out_if_several_columns_show_it():
     dataset = read(f"a,b\n{ROWS}{ROWS}14,40\n")
     assert rows_of(dataset.frame) == TABLE + TABLE[1:]
     assert note_codes(dataset) == ["total_row"]
-    dataset = read(f"a,b\n{ROWS}{ROWS},40\n")
-    assert (len(dataset.frame), note_codes(dataset)) == (7, ["total_row"])
-    assert note_codes(read(f"a,b\n{ROWS}{ROWS}3,40\n")) == ["total_row"]
+    for last in (",40", "3,40"):
+        assert [len(each.frame) for each in both_readings(f"a,b\n{ROWS}{ROWS}{last}\n")] == [6, 7]
     assert read(f"a,b\n{ROWS}{ROWS}3,41\n").notes == []
 
 
@@ -71,31 +91,28 @@ def rats():
         "All rats,,{sum}\n",
     ],
 )
-def test_a_block_of_statistics_is_left_out_whatever_it_is_called(rats, block):
+def test_a_block_of_statistics_is_in_doubt_whatever_it_is_called(rats, block):
     statistics = rats[["x", "y"]].agg(["sum", "mean", "std", "min", "median", "max"]).round(2)
     rows = {name: f"{x},{y}" for name, x, y in statistics.itertuples()}
-    dataset = read(as_csv(rats) + block.format(**rows).encode())
-    assert_frame_equal(dataset.frame, rats)
-    assert set(note_codes(dataset)) <= {"total_row", "footer_rows"}
-    assert dataset.notes
+    without, _ = both_readings(as_csv(rats) + block.format(**rows).encode())
+    assert_frame_equal(without.frame, rats)
 
 
 @pytest.mark.parametrize("rows", [8, 30_000])
 @pytest.mark.parametrize("is_first", [False, True])
-def test_a_rounded_total_is_left_out_beside_a_rate(rows, is_first):
+def test_a_rounded_total_is_in_doubt_beside_a_rate(rows, is_first):
     values = np.random.default_rng(0).uniform(100, 900, (rows, 3))
     states = pd.DataFrame(values.round(1), columns=["people", "sales", "rate"]).add_prefix("our ")
     total = pd.DataFrame([[*values.sum(axis=0)[:2].round(1), 500]], columns=states.columns)
-    dataset = read(as_csv(pd.concat([total, states] if is_first else [states, total])))
-    assert_frame_equal(dataset.frame, states)
-    assert note_codes(dataset) == ["total_row"]
+    content = as_csv(pd.concat([total, states] if is_first else [states, total]))
+    assert_frame_equal(both_readings(content)[0].frame, states)
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "scenario,price\nMin,500\nMean,1500\nMax,3000\n",
-        "scenario,price\nLow,500\nHigh,3000\nAverage,1750\n",
+        "film,a\nTotal Recall,5\nUp,7\nHeat,2\nMean Girls,4\n",
+        "rating,a\nAverage,5\nGood,7\nAverage,2\nPoor,4\nBelow average,3\n",
         "dose,total dose\n" + "".join(f"{2**n},{3 * 2**n}\n" for n in range(14)),
         "run,heat,time\n1,150,10\n2,190,10\n3,150,30\n4,190,30\n5,150,20\n6,190,20\n7,170,20\n",
         "start,end\n0,1\n1,2\n2,4\n4,7\n7,9\n9,inf\n",
@@ -112,12 +129,12 @@ def test_a_respondent_above_the_total_stays():
 
 
 def test_rows_without_an_id_stay_above_a_row_of_means():
-    frame = read("id,a,b\n1,2,5\n2,3,7\n3,5,8\n,,4\n,,2\n,3.33,5.2\n").frame
+    frame = both_readings("id,a,b\n1,2,5\n2,3,7\n3,5,8\n,,4\n,,2\n,3.33,5.2\n")[0].frame
     assert frame["b"].tolist() == [5, 7, 8, 4, 2]
 
 
-def test_a_label_that_the_numbers_do_not_confirm_is_noted(rats):
+def test_a_row_in_doubt_that_skip_rows_keeps_is_noted(rats):
     rows = as_csv(rats).decode().splitlines()
-    dataset = read("\n".join([*rows[:9], "Median,,20,300", *rows[9:]]))
-    assert len(dataset.frame) == 31
-    assert "'Median' in column 'rat', data row 9" in dataset.notes[0].message
+    dataset = read("\n".join([*rows[:9], "Median,,20,300", *rows[9:]]), skip_rows="2")
+    assert len(dataset.frame) == 30
+    assert "Row 10, 'Median, 20, 300'" in dataset.notes[0].message

@@ -1,8 +1,9 @@
-"""A program that writes one sheet of a workbook as CSV, and prints what it did as JSON.
+"""A program that writes a workbook's sheet as TSV, or an SPSS or Stata file as Parquet.
 
-The workbook library lays a sheet out in full, so two far-apart cells or one damaged length can
-make it ask for gigabytes and abort. Here that ends only this process. It imports nothing from
-the project, and so starts in a few hundredths of a second.
+It reads its request from standard input and prints what it did, both as JSON. The libraries for
+these formats are native code, in which two far-apart cells or one damaged length can ask for
+gigabytes and abort. Here that ends only this process. It imports nothing from the project, and so
+starts in a few hundredths of a second.
 """
 
 import contextlib
@@ -13,7 +14,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
@@ -22,11 +22,24 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-_INTERPRETER_BYTES = 256 * 2**20
 _TABLE_ROWS = 10  # a sheet with fewer may be a cover page
 
 
-def convert(
+def convert_statistics(source: str, target: str, suffix: str, most_bytes: int) -> dict[str, Any]:
+    """Gives each variable's value labels. Declared missing values are read as blanks."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{suffix}")
+    width = read(source, metadataonly=True)[1].number_columns
+    most_rows = most_bytes // (8 * max(width, 1))
+    frame, about = read(source, row_limit=most_rows + 1, dates_as_pandas_datetime=True)
+    if len(frame) > most_rows:
+        raise MemoryError
+    frame.to_parquet(target)
+    return {name: list(labels.items()) for name, labels in about.variable_value_labels.items()}
+
+
+def convert_sheet(
     source: str, target: str, wanted: str | None, most_columns: int, decimal: str
 ) -> dict[str, Any]:
     with open(source, "rb") as file:  # noqa: PTH123 (pathlib is slow to import)
@@ -44,7 +57,7 @@ def convert(
         if 0 < sheet.width <= most_columns:
             # Commas would suggest that a text such as 11.204 holds a decimal point.
             writer = csv.writer(output, delimiter="\t")
-            writer.writerows([_text(value, decimal) for value in row] for row in _rows(sheet))
+            writer.writerows([as_cell(value, decimal) for value in row] for row in _rows(sheet))
     return {"sheets": names, "sheet": sheet.name, "width": sheet.width}
 
 
@@ -94,7 +107,8 @@ def _merged_downwards(sheet: CalamineSheet) -> dict[int, list[tuple[int, int]]]:
     return merged
 
 
-def _text(value: Any, decimal: str) -> Any:
+def as_cell(value: Any, decimal: str) -> Any:
+    """A typed value, ready to be written among texts."""
     if isinstance(value, float):
         text = repr(value).removesuffix(".0")
         if text[-4:-3] == "." and "e" not in text:
@@ -109,13 +123,11 @@ def _limit_memory(size: int) -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with contextlib.suppress(ValueError):  # macOS refuses, and so does a lower hard limit
-            resource.setrlimit(resource.RLIMIT_AS, (size + _INTERPRETER_BYTES,) * 2)
+            resource.setrlimit(resource.RLIMIT_AS, (size,) * 2)
 
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    _limit_memory(request.pop("most_bytes"))
-    try:
-        print(json.dumps(convert(**request)))
-    except CalamineError as error:
-        print(json.dumps({"error": str(error)}))
+    _limit_memory(request.pop("memory"))
+    convert = convert_statistics if "suffix" in request else convert_sheet
+    print(json.dumps(convert(**request)))
