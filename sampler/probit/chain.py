@@ -1,4 +1,4 @@
-"""The arrays that the probit's moves share.
+"""The arrays that the probit's moves share, and their dispersed start.
 
 For respondent i, z_i = B·x_i + e_i with e_i ~ N(0, Σ), and Ω = Σ⁻¹. Respondents lie in tiles of
 WIDTH. A tile holds one column for each item's latents, then one for each term of the design, so a
@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from sampler.compiled.jit import inlined, kernel
 from sampler.compiled.lanes import WIDTH, Lanes, aligned, load
@@ -105,3 +106,30 @@ def build_model(posterior: ProbitPosterior) -> Model:
 def _plain(array: Array) -> Array:
     """A writable, C-ordered float64 copy: any other kind of array would compile anew."""
     return np.array(array, np.float64, order="C")
+
+
+def dispersed_chain(generator: np.random.Generator, posterior: ProbitPosterior) -> Chain:
+    """Independent items, each near its own rate."""
+    answers, design, prior, _ = posterior
+    (respondents, items), terms = answers.shape, design.shape[1]
+    picked, answered = (answers == 1).sum(axis=0), (answers != MISSING).sum(axis=0)
+    levels = ndtri((picked + 0.5) / (answered + 1)) + 0.4 * generator.standard_normal(items)
+    constant = np.linalg.lstsq(design, np.ones(respondents))[0]
+    scales = np.sqrt(np.diag(prior.scale) / prior.df)
+    columns = np.empty((items + terms, respondents), np.float32)
+    columns[items:] = design.T
+    for item, level in enumerate(levels):
+        mean = level * (design @ constant)
+        direction = np.where(answers[:, item] == 0, -1, 1)
+        mass = np.where(answers[:, item] == MISSING, 1, ndtr(direction * mean))
+        columns[item] = scales[item] * (
+            mean - direction * ndtri(mass * generator.random(respondents))
+        )
+    return Chain(
+        tiles=aligned(tiled(columns, np.float32).swapaxes(0, 1).copy()),
+        coefficients=np.outer(scales * levels, constant),
+        covariance=np.diag(scales**2),
+        precision=np.diag(scales**-2),
+        metric=np.zeros((items, items + terms, items + terms), np.float32),
+        step_size=np.full(items, 0.7),
+    )

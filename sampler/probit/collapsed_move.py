@@ -1,4 +1,4 @@
-"""Hamiltonian Monte Carlo on one item's position, with the item's latents integrated out.
+"""Hamiltonian Monte Carlo (Neal 2011) on one item's position, with its latents integrated out.
 
 The integrator is leapfrog with kicks of tan(h/2) and drifts of sin(h). On a normal target that
 matches the metric it is an exact rotation by h, wherever the mode is, so few steps go a long way.
@@ -13,9 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.compiled.jit import kernel, vector_kernel
-from sampler.probit.likelihood import fit_and_score, log_likelihood
-from sampler.probit.regression import RowPrior, dot, marginal_sd, multiply, tile_weights
-from sampler.probit.sketch import add_rough_score
+from sampler.probit.conditional import RowPrior, dot, marginal_sd, multiply, tile_weights
+from sampler.probit.likelihood import add_rough_score, fit_and_score, log_likelihood
 from sampler.protocol import Array
 
 
@@ -23,7 +22,7 @@ class Target(NamedTuple):
     """The posterior of one item's position, given its scale and all the other items."""
 
     tiles: Array
-    sketch: Array  # empty if it is not to be used
+    rough_residuals: Array  # empty if it is not to be used
     signs: Array
     coefficients: Array
     prior: RowPrior
@@ -115,7 +114,7 @@ def move_position(
     units by which its rows are multiplied.
     """
     root, units = metric
-    tiles, sketch, signs, coefficients, prior, scale = target
+    tiles, rough_residuals, signs, coefficients, prior, scale = target
     size = len(position)
     point, proposal, momentum = np.empty(size), np.empty(size), np.empty(size)
     score, gradient = np.empty(size), np.empty(size)
@@ -131,11 +130,11 @@ def move_position(
         log_prior = _log_prior(prior, scale, point, gradient)
         sd = _convert(prior, point, proposal, covariances, 1)
         score.fill(0)
-        if is_end or len(sketch) == 0:
+        if is_end or len(rough_residuals) == 0:
             weights = tile_weights(coefficients, proposal)
             _add_score(coefficients, fit_and_score(tiles, signs, weights, fit), score)
         else:
-            add_rough_score(tiles, sketch, signs, proposal, score)
+            add_rough_score(tiles, rough_residuals, signs, proposal, score)
         _add_chain_rule(score, point, covariances, sd, gradient)
         if is_end:
             log_ratio += (1 if step else -1) * (log_prior + log_likelihood(signs, fit))

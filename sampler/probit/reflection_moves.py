@@ -3,7 +3,8 @@
 Duplicate items lead there, as does the unidentified prior with many covariates and few respondents.
 Each move here follows a line on which many latents change together. It finds the stretch where
 all of them keep their signs and the density stays above a random level, and jumps to its mirror
-image in that stretch. Mirroring carries on in one direction where fresh draws would diffuse.
+image in that stretch: over-relaxed slice sampling (Neal 2003) along a group of translations (Liu
+and Sabatti 2000). Mirroring carries on in one direction where fresh draws would diffuse.
 """
 
 import math
@@ -14,17 +15,17 @@ from sampler import normal
 from sampler.compiled.jit import inlined, kernel
 from sampler.compiled.lanes import Lanes, filled, highest, load, store, where
 from sampler.probit.chain import Chain, Model, residual
-from sampler.probit.noise import random_integers
-from sampler.probit.regression import (
+from sampler.probit.conditional import (
     RowPrior,
     coefficient_factors,
     dot,
     marginal_sd,
+    move_scale,
     read_row,
     row_prior,
     write_row,
 )
-from sampler.probit.scale_move import move_scale
+from sampler.probit.latent_moves import random_integers
 from sampler.protocol import Array
 
 _FAR_AWAY = 1e30

@@ -5,14 +5,17 @@ from functools import cached_property
 import numpy as np
 
 from sampler.compiled.lanes import aligned
-from sampler.probit import tuning
-from sampler.probit.chain import Chain, Model, build_model
-from sampler.probit.coefficient_move import move_coefficients
+from sampler.probit import adaptation
+from sampler.probit.chain import Chain, Model, build_model, dispersed_chain
+from sampler.probit.coefficient_moves import (
+    Separation,
+    find_separations,
+    move_coefficients,
+    move_separation,
+)
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import ProbitPosterior
 from sampler.probit.reflection_moves import reflect
-from sampler.probit.separation_move import Separation, find_separations, move_separation
-from sampler.probit.start import dispersed_chain
 from sampler.probit.sweep import Scratch, sweep
 from sampler.protocol import Acceptance, ChainState, Draws, SamplingError
 
@@ -69,10 +72,12 @@ class ProbitSampler:
         scratch = Scratch.for_chain(chain)
         draws = left = np.empty((sweeps, self.parameter_count), self.dtype)
         while len(left):
-            into_round = int(state["sweeps"]) % tuning.ROUND
+            into_round = int(state["sweeps"]) % adaptation.ROUND
             if into_round == 0:
-                tuning.begin_round(state, self._model, chain, self._separations)
-            count = self._sweep(state, generator, chain, scratch, left[: tuning.ROUND - into_round])
+                adaptation.begin_round(state, self._model, chain, self._separations)
+            count = self._sweep(
+                state, generator, chain, scratch, left[: adaptation.ROUND - into_round]
+            )
             if not (np.isfinite(left[:count]).all() and _fits_float32(chain)):
                 raise SamplingError(_LOST)
             state["sweeps"] = np.array(state["sweeps"] + count)
@@ -96,9 +101,15 @@ class ProbitSampler:
         if reflections := int(state["reflections"]):
             move_coefficients(generator, self._model, chain)
             reflect(generator, self._model, chain, reflections)
-            scratch, draws = scratch.without_sketch(), draws[:1]
+            scratch, draws = scratch.in_full_precision(), draws[:1]
         sweep(
-            generator, self._model, chain, tuning.pace(state), scratch, Acceptance.of(state), draws
+            generator,
+            self._model,
+            chain,
+            adaptation.current_tuning(state),
+            scratch,
+            Acceptance.of(state),
+            draws,
         )
         return len(draws)
 

@@ -10,12 +10,11 @@ import numpy as np
 
 from sampler.cancellation import stop_if_cancelled
 from sampler.diagnostics.series import evenly_spaced
-from sampler.probit.chain import build_model
+from sampler.probit.chain import build_model, dispersed_chain
+from sampler.probit.latent_moves import relax_latents
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING, ProbitPosterior
-from sampler.probit.relaxation_move import relax_latents
 from sampler.probit.results.simulate import latent_factor
-from sampler.probit.start import dispersed_chain
 from sampler.probit.sweep import Scratch
 from sampler.protocol import Array, Draws
 

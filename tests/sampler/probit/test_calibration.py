@@ -11,11 +11,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sampler.probit import collapsed_move, latent_move, reflection_moves, sweep
+from sampler.probit import collapsed_move, latent_moves, reflection_moves, sweep
 from sampler.probit.chain import Chain, build_model, tiled
-from sampler.probit.coefficient_move import move_coefficients
+from sampler.probit.coefficient_moves import Separation, move_coefficients, move_separation
 from sampler.probit.posterior import MISSING
-from sampler.probit.separation_move import Separation, move_separation
 from sampler.protocol import Acceptance
 from tests.support.probit_chains import posterior_of
 
@@ -84,8 +83,10 @@ def worst_drift(move, replicates, is_identified):
 
 def sweeps(generator, model, chain, kernel=sweep.sweep, relaxations=0):
     draws = np.empty((8, ITEMS * TERMS + 3), np.float32)
-    pace = sweep.Pace(2.4, 0.15, 0.0, relaxations)
-    kernel(generator, model, chain, pace, sweep.Scratch.for_chain(chain), Acceptance.of({}), draws)
+    tuning = sweep.Tuning(2.4, 0.15, 0.0, relaxations)
+    kernel(
+        generator, model, chain, tuning, sweep.Scratch.for_chain(chain), Acceptance.of({}), draws
+    )
 
 
 def relaxed_sweeps(generator, model, chain):
@@ -143,7 +144,7 @@ def always_accepted(generator, target, position, metric, steps, angle, fits):
 
 @numba.njit
 def with_the_old_fit_forgotten(generator, tiles, item, signs, fits, scales, noise):
-    latent_move.move_latents(generator, tiles, item, signs, (fits[1], fits[1]), scales, noise)
+    latent_moves.move_latents(generator, tiles, item, signs, (fits[1], fits[1]), scales, noise)
 
 
 @pytest.mark.slow

@@ -4,10 +4,9 @@ from scipy import stats
 from scipy.special import log_ndtr
 
 from sampler.compiled.lanes import WIDTH
-from sampler.probit.latent_move import move_latents
-from sampler.probit.likelihood import fit_and_score, log_likelihood
-from sampler.probit.sketch import add_rough_score, sketch_item
-from sampler.probit.start import dispersed_chain
+from sampler.probit.chain import dispersed_chain
+from sampler.probit.latent_moves import move_latents
+from sampler.probit.likelihood import add_rough_score, copy_residuals, fit_and_score, log_likelihood
 from sampler.probit.sweep import Scratch
 from tests.support.probit_chains import posterior_of
 
@@ -38,11 +37,11 @@ def test_the_sketch_gives_nearly_the_exact_gradient():
     signs = generator.integers(-1, 2, (50, WIDTH), np.int8)
     chain = dispersed_chain(generator, posterior_of([[1, 0, 1]], [1]))
     chain = chain._replace(tiles=tiles, coefficients=np.zeros((3, 2)))
-    sketch = Scratch.for_chain(chain).sketch
+    rough_residuals = Scratch.for_chain(chain).rough_residuals
     for item in range(3):
-        sketch_item(chain, item, sketch)
+        copy_residuals(chain, item, rough_residuals)
     position, gradient = np.array([0.5, 0, -0.3, 1, 0.2]), np.zeros(5)
-    add_rough_score(tiles, sketch, signs, position, gradient)
+    add_rough_score(tiles, rough_residuals, signs, position, gradient)
     # The gradient's own noise is about the root of the number of answers.
     assert gradient == pytest.approx(fitted(tiles, signs, *position)[1], abs=0.02 * 1000**0.5)
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from sampler.diagnostics.convergence import convergence
+from sampler.probit.adaptation import current_tuning
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING
 from sampler.probit.sampler import ProbitSampler
-from sampler.probit.tuning import pace
 from sampler.protocol import Acceptance, SamplingError
 from tests.support.probit_chains import posterior_of, run_chains, z_scores
 
@@ -115,7 +115,7 @@ def reloaded(state):
 @pytest.mark.parametrize(("name", "is_relaxed"), [("wide and rare", True), ("nested", False)])
 def test_only_a_wide_survey_has_its_latents_relaxed(name, is_relaxed):
     _, (state,) = run_chains(HARD[name], 1, chains=1)
-    assert bool(pace(state).relaxations) == is_relaxed
+    assert bool(current_tuning(state).relaxations) == is_relaxed
 
 
 @pytest.mark.parametrize(

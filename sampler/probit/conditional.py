@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.compiled.jit import kernel, vector_kernel
+from sampler.compiled.jit import inlined, kernel, vector_kernel
 from sampler.probit.chain import Chain, Model, prior_units
 from sampler.protocol import Array
+
+_WINDOW = 4.0
 
 
 class RowPrior(NamedTuple):
@@ -128,3 +130,45 @@ def write_row(chain: Chain, item: int, old: Array, position: Array, scale: float
         covariance[item, other] = covariance[other, item] = scale * shared[other]
     precision[item, item] = 1 / (scale * scale)
     covariance[item, item] = scale * scale * (1 + dot(shared, position))
+
+
+@inlined
+def _log_scale_density(log_scale: float, factors: tuple[float, ...]) -> float:
+    power, inverse_square, inverse, linear, square = factors
+    scale = math.exp(log_scale)
+    from_covariance = (inverse - inverse_square / (2 * scale)) / scale
+    return power * log_scale + from_covariance + (linear - square * scale / 2) * scale
+
+
+@kernel
+def move_scale(
+    generator: np.random.Generator, prior: RowPrior, position: Array, scale: float
+) -> float:
+    """One slice-sampling update (Neal 2003) of log s, which the answers say nothing about.
+
+    Left to the other moves, the scales wander slowly and drag the correlations along (Liu and Wu
+    1999).
+    """
+    terms, linear, square = 0, 0.0, 0.0
+    if not prior.is_identified:
+        terms, (linear, square) = len(prior.shift), coefficient_factors(prior, position)
+    factors = (
+        terms - prior.df,
+        prior.scale[prior.item, prior.item],
+        dot(prior.scale[prior.item], position),
+        linear,
+        square,
+    )
+    current = math.log(scale)
+    level = _log_scale_density(current, factors) + math.log1p(-generator.random())
+    low = current - _WINDOW * generator.random()
+    high = low + _WINDOW
+    while True:
+        proposal = low + (high - low) * generator.random()
+        # Written so that a NaN ends the loop: the caller reports it.
+        if not _log_scale_density(proposal, factors) < level:
+            return math.exp(proposal)
+        if proposal < current:
+            low = proposal
+        else:
+            high = proposal
