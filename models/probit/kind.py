@@ -10,7 +10,7 @@ from models.probit.predictions.predict import PREDICT
 from models.probit.predictions.probability import PROBABILITY
 from models.probit.predictions.simulate import SIMULATE
 from models.probit.prepare import prepare
-from models.probit.spec import ProbitSpec
+from models.probit.spec import PriorSpec, ProbitSpec
 from models.probit.tables.checks import CHECKS, review
 from models.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
 from models.probit.tables.rates import RATES
@@ -21,9 +21,9 @@ from tabular.limits import Limits
 
 
 def compile_sampler() -> None:
-    """So few rows make the sampler use its reflection moves too."""
+    """So few rows, under this prior, make the sampler use its reflection moves too."""
     frame = pd.DataFrame({"first": [0, 1, 1, 0, 1], "second": [1, 1, 0, 0, 0]})
-    sampler = prepare(ProbitSpec(), frame, Limits()).sampler
+    sampler = prepare(ProbitSpec(prior=PriorSpec(form="edwards_allenby")), frame, Limits()).sampler
     generator = np.random.default_rng(0)
     sampler.advance(sampler.start(generator, warmup=20), generator, 21)
 

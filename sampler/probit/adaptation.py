@@ -72,8 +72,9 @@ def _reflections_needed(model: Model, chain: Chain) -> int:
     # A shear's step shrinks as 1/respondents, faster than that of the collapsed move.
     useful = typical * min(1, 500 / respondents) if typical > _TIGHT else 0
     affordable = _MOST_REFLECTION_WORK / (respondents * items * columns)
-    # With few respondents Σ is mostly its prior, which is often nearly singular.
-    needs_one = tightness.max() > 2 * _TIGHT or respondents < 2 * columns
+    # With few respondents, the unidentified prior draws Σ towards low rank.
+    is_drawn = not model.is_identified and respondents < 2 * columns
+    needs_one = tightness.max() > 2 * _TIGHT or is_drawn
     return int(max(needs_one, min(useful, affordable, _MOST_REFLECTIONS)))
 
 

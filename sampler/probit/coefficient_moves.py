@@ -10,6 +10,8 @@ from sampler.probit.conditional import row_prior
 from sampler.probit.posterior import ProbitPosterior
 from sampler.protocol import Array
 
+_WIDE = 3  # a prior sd of the latents' shift
+
 
 class Separation(NamedTuple):
     item: int
@@ -17,7 +19,8 @@ class Separation(NamedTuple):
     squares: float  # the sum of the squared shifts that it gives the respondents
 
 
-def find_separations(posterior: ProbitPosterior) -> list[Separation]:
+def find_separations(posterior: ProbitPosterior, model: Model) -> list[Separation]:
+    """Those along which the prior is so wide that the collapsed move cannot cross it."""
     separations = []
     for item, answers in enumerate(posterior.answers.T):
         for answer in 0, 1:
@@ -26,7 +29,9 @@ def find_separations(posterior: ProbitPosterior) -> list[Separation]:
             for direction in vectors.T[values <= 1e-10 * values[-1]]:
                 shifts = posterior.design @ direction
                 # Fewer answers than terms always leave a direction; a category's spares others too.
-                if (abs(shifts) < 1e-6).sum() > len(rows):
+                is_category = (abs(shifts) < 1e-6).sum() > len(rows)
+                precision = direction @ model.beta_precision[item] @ direction
+                if is_category and abs(shifts).max() > _WIDE * math.sqrt(precision):
                     separations.append(Separation(item, direction, shifts @ shifts))
     return separations
 

@@ -51,7 +51,7 @@ class ProbitSampler:
 
     @cached_property
     def _separations(self) -> list[Separation]:
-        return find_separations(self._posterior)
+        return find_separations(self._posterior, self._model)
 
     def start(self, generator: np.random.Generator, warmup: int) -> ChainState:
         counts = {"warmup": np.array(warmup), "sweeps": np.array(0), "reflections": np.array(0)}
