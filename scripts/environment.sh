@@ -14,12 +14,12 @@ install() {
 }
 
 find_python() {
-    for name in python3 python3.14 python3.13 python3.12 python3.11 python; do
-        if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    for name in ${BAYESD_PYTHON:-python3 python3.14 python3.13 python3.12 python3.11 python}; do
+        if "$name" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null; then
             echo "$name"
             return
         fi
     done
-    echo "bayesd needs Python 3.11 or newer." >&2
+    echo "bayesd needs Python 3.11 to 3.14, on Linux or on a Mac with Apple silicon." >&2
     return 1
 }
