@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from models.probit.answers import Answers, Vocabulary, require_columns
-from models.probit.options import Options
-from models.probit.pick_codes import as_written, refuse_merged_ids
+from models.probit.pick_cells import Options, as_written, refuse_merged_ids
 from models.probit.spec import JoinedItems, LongItems
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array

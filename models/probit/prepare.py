@@ -11,6 +11,8 @@ from models.probit.answers import (
     blank_notes,
     default_blanks,
     fill_blanks,
+    one_row_each,
+    read_counts,
     require_columns,
     suggestion,
     tally,
@@ -18,7 +20,6 @@ from models.probit.answers import (
 from models.probit.picks import find_picks, number_respondents, read_picks
 from models.probit.prior import build_prior, fill_prior, standardise
 from models.probit.problem import ProbitProblem, footprint
-from models.probit.respondents import one_row_each, read_counts
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.probit.suspects import covariate_notes, item_notes
 from models.probit.wide import read_wide

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from models.observations import Observations, Rows, matrix_of
-from models.probit.answers import Vocabulary
+from models.probit.answers import Vocabulary, one_row_each
 from models.probit.new_rows import (
     add_picks,
     known_from_columns,
@@ -15,7 +15,6 @@ from models.probit.new_rows import (
     refuse_misspelt,
 )
 from models.probit.picks import find_picks, number_respondents
-from models.probit.respondents import one_row_each
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.variables import Dimension, Variable
 from sampler.probit.layout import Layout

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from models.probit.answers import check_items
 from models.probit.estimates import ProbitFit, observed_rates, population
 from models.probit.integration import (
     Probability,
@@ -15,7 +16,6 @@ from models.probit.integration import (
     probability_frame,
     summarise,
 )
-from models.probit.item_names import check_items
 from models.probit.problem import ProbitProblem
 from models.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
@@ -67,7 +67,7 @@ def probability(
 
 def _check(problem: ProbitProblem, question: ProbabilityQuestion) -> None:
     for field, names in question:
-        check_items(problem, field, list(names))
+        check_items(problem.all_items, field, list(names))
     if not (question.all or question.any or question.none):
         raise InputError("There is nothing to work out. Name items in `all`, `any` or `none`.")
     for item, answer in question.given.items():

@@ -5,8 +5,8 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from models.evaluation.correlation_matrix import correlation_matrix_table
+from models.probit.answers import names_at
 from models.probit.estimates import ProbitFit, pairwise, pick_counts
-from models.probit.item_names import names_at
 from models.problem import mean_draw
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval

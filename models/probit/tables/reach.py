@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from models.probit.answers import check_items, names_at
 from models.probit.estimates import ProbitFit, population
-from models.probit.item_names import check_items, names_at
 from models.probit.problem import ProbitProblem
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.intervals import interval
@@ -109,7 +109,7 @@ def _named_items(problem: ProbitProblem, field: str, values: list[str]) -> list[
         for part in ([value] if value.strip() in problem.answered else value.split(","))
     )
     names = list(dict.fromkeys(filter(None, parts)))
-    check_items(problem, field, names)
+    check_items(problem.all_items, field, names)
     return names
 
 

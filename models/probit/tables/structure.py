@@ -7,8 +7,8 @@ import pandas as pd
 from pydantic import BaseModel, Field
 from scipy.special import betainc
 
+from models.probit.answers import names_at
 from models.probit.estimates import ProbitFit, mean_components, observed_rates
-from models.probit.item_names import names_at
 from models.problem import mean_draw
 from models.table import IntervalOptions, Options, Table
 from sampler.diagnostics.intervals import interval
