@@ -40,6 +40,7 @@ class Points:
     label: str = ""
     interval: tuple[Values, Values] | None = None  # of y
     is_faint: bool = False
+    names: Sequence[str] = ()  # of the first points
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class Panel:
     y_includes: tuple[float, ...] = ()
     has_y_scale: bool = True
     has_whole_x: bool = False
+    x_levels: Sequence[str] = ()  # what 0, 1, 2, ... stand for
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,11 @@ class Grid:
     columns: int = 1
     height: float = 230  # of a panel, in points
     shares_x: bool = False
+
+    @classmethod
+    def of(cls, panels: Sequence[Panel]) -> "Grid":
+        """One large panel, or small ones in pairs."""
+        return cls(panels, columns=2, height=230 if len(panels) == 1 else 120)
 
 
 @dataclass(frozen=True)
@@ -119,7 +126,7 @@ class RowChart:
 class Heatmap:
     labels: list[str]
     correlations: Values
-    clusters: Values
+    clusters: Values  # numbers from 1, or 0 for an item in none
 
 
 @dataclass(frozen=True)
@@ -131,7 +138,7 @@ class Map:
     lower: Values
     upper: Values
     axis_labels: tuple[str, str]
-    colours: Values  # cluster numbers from 1, or else the attribute's values
+    colours: Values  # cluster numbers as in a heat map, or else the attribute's values
     attribute: str | None = None
 
     @property
@@ -146,3 +153,4 @@ class Heading(NamedTuple):
     title: str
     description: str  # for readers who cannot see the figure
     warning: str = ""
+    subtitle: str = ""  # what the figure must not be read without

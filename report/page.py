@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from report.text import (
     NAME_END,
@@ -43,6 +43,12 @@ class Figure(NamedTuple):
         return float(self.svg.split(' width="', 1)[1].split("pt", 1)[0])
 
 
+class Section(NamedTuple):
+    name: str
+    title: str
+    sentences: list[str]
+
+
 class Excerpt(NamedTuple):
     """A table's first rows as text, with no more digits than mean something."""
 
@@ -64,7 +70,7 @@ class Report(NamedTuple):
     is_converged: bool
     verdict: str
     notes: list[str]
-    findings: list[str]
+    sections: list[Section]
     figures: list[Figure]
     chain_figures: list[Figure]
     tables: list[Excerpt]
@@ -92,6 +98,8 @@ def _cell(row: dict[Any, Any], name: str) -> str:
             return "yes" if value else "no"
         case _ if isinstance(value, int) or name in _WHOLE:
             return to_place(value, 0)
+        case _ if name == "p_value" and 0 < value < 0.001:
+            return "< 0.001"
         case _ if name == "mcse":
             return to_place(value, magnitude(value) - 1)
         case _ if name in _ESTIMATES and "lower" in row and not _is_small(row):
@@ -117,7 +125,12 @@ def _request_lines(request: dict[str, Any]) -> Iterator[str]:
 
 
 def _with_names(sentence: str) -> Markup:
-    return escape(sentence).replace(NAME_START, Markup("<bdi>")).replace(NAME_END, Markup("</bdi>"))
+    """Users' names are set apart, and only our own words are searched for code."""
+    parts = re.split(f"{NAME_START}(.*?){NAME_END}", sentence)
+    return Markup().join(
+        Markup("<bdi>{}</bdi>").format(part) if at % 2 else with_code(part)
+        for at, part in enumerate(parts)
+    )
 
 
 def _inline(svg: str) -> Markup:

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
 from markupsafe import Markup, escape
 
@@ -59,23 +60,48 @@ class ShortNames:
     def __call__(self, name: str) -> str:
         return self._short.get(name) or clipped(one_line(name))
 
-    def within(self, text: str, most: int = 2 * _LONGEST_NAME + 10) -> str:
+    def within(self, text: str, most: int = 100) -> str:
         """Shorten the names in a label that is made of several."""
         return clipped(one_line(self._pattern.sub(lambda match: self(match[0]), text)), most)
 
 
 def _shorten(names: Iterable[str]) -> dict[str, str]:
-    """Long names lose the words that they all share, such as a survey's question."""
+    """Long names lose the words that they all share, and keep those that tell them apart."""
     long = {name: one_line(name) for name in names if len(one_line(name)) > _LONGEST_NAME}
     texts = list(long.values())
     start = _shared_words(texts)
     end = _shared_words([text[start:][::-1] for text in texts])
-    short = [clipped("…" * bool(start) + t[start : len(t) - end] + "…" * bool(end)) for t in texts]
+    texts = ["…" * bool(start) + text[start : len(text) - end] + "…" * bool(end) for text in texts]
+    split = [tuple(re.findall(r"[^\W_]+|.", text)) for text in texts]
+    # A word tells names apart if, after the same words, another name goes on differently.
+    starts = [list(accumulate(words, lambda *both: hash(both), initial=0)) for words in split]
+    ways = Counter(before for before, _ in {step for each in starts for step in pairwise(each)})
+    short = [
+        _abridged(words, [at for at in range(len(words)) if ways[before[at]] > 1])
+        for words, before in zip(split, starts, strict=True)
+    ]
     uses = Counter(short)
     return {
         name: text if uses[text] == 1 else f"{clipped(text, _LONGEST_NAME - 5)} #{number}"
         for number, (name, text) in enumerate(zip(long, short, strict=True), start=1)
     }
+
+
+def _abridged(words: tuple[str, ...], telling: list[int]) -> str:
+    """The telling words, and as many of their nearest neighbours as have room."""
+
+    def text_of(kept: set[int]) -> str:
+        text = "".join(word if at in kept else "…" for at, word in enumerate(words))
+        return re.sub(r"\s*…[…\s]*", "…", text)
+
+    if not telling:
+        return clipped("".join(words))
+    kept = set(telling)
+    for at in sorted(range(len(words)), key=lambda at: min(abs(at - each) for each in telling)):
+        if kept & {at - 1, at + 1} and len(text_of(kept | {at})) <= _LONGEST_NAME:
+            kept.add(at)
+    # A long name is better than a misleading one.
+    return clipped(text_of(kept), _LONGEST_NAME + 12 * (len(telling) > 1))
 
 
 def _shared_words(texts: list[str]) -> int:
@@ -104,6 +130,6 @@ def as_precise_as(value: float, lower: float, upper: float) -> str:
     return to_place(value, magnitude(upper - lower or value) - 1)
 
 
-def estimate(value: float, lower: float, upper: float) -> str:
+def estimate(value: float, lower: float, upper: float, unit: str = "") -> str:
     middle, low, high = (as_precise_as(each, lower, upper) for each in (value, lower, upper))
-    return f"{middle} (95% interval {low} to {high})"
+    return f"{middle}{unit} (95% interval {low} to {high})"

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from models.registry import KINDS
 from runtime.database import open_database
-from runtime.problems import Problems, load_frame
+from runtime.problems import Problems
 from runtime.settings import Settings
 from service.pools import Allowance, PoolName, create_pools
 from service.reports import Reports
@@ -37,7 +37,7 @@ class Backend:
         self.database = open_database(settings)
         self.problems = Problems(self.database, settings)
         self.results = Results(self.database, settings, self.problems)
-        self.reports = Reports(self.results, lambda dataset: load_frame(self.database, dataset))
+        self.reports = Reports(self.results)
         self.waiting_room = WaitingRoom(self.database)
         self.sweeper = Sweeper(self.database, Publisher(celery), settings.lease_seconds)
         self.why_no_kernels: str | None = _COMPILING

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from models.registry import KINDS
+from models.reporting import contents
 from models.reporting.chains import CHAIN_PLOTS
 from models.reporting.outline import Listing, Plot, Source
 from report.charts import Heading, ImageFormat
@@ -15,20 +16,19 @@ from report.process import DrawingProcess
 from report.text import counted
 from runtime.cache import Cache
 from sampler.plan import MAX_RHAT
-from service.results import Results, find_table, job_tables
+from service.results import Results, find_table
 from store.checkpoints import DrawsShape
 from store.errors import NotFoundError
 from store.job import Job, Status
 from tabular.messages import listed
 
-_DIAGNOSTICS = Listing("diagnostics", "parameter ess_bulk ess_tail rhat geweke_z thin_by", 10)
 _CACHE_BYTES = 32 * 2**20
 _WARNING = "UNCONVERGED: do not rely on this figure."
 
 
 class Reports:
-    def __init__(self, results: Results, load_data: Callable[[str], pd.DataFrame]) -> None:
-        self._results, self._load_data = results, load_data
+    def __init__(self, results: Results) -> None:
+        self._results = results
         self._process = DrawingProcess()
         self._pages = Cache[bytes](_CACHE_BYTES, len)
         self._images = Cache[bytes](_CACHE_BYTES, len)
@@ -64,7 +64,6 @@ class Reports:
             [note["code"] for note in job.notes],
             lambda: self._results.fit(job),
             load_table,
-            lambda: self._load_data(job.dataset),
             colour,
         )
 
@@ -72,8 +71,9 @@ class Reports:
         self, job: Job, source: Source, plot: Plot, image_format: ImageFormat
     ) -> tuple[str, Callable[[], bytes]]:
         """The figure's caption, and a call that waits for its image."""
-        chart, caption = plot.build(source)
-        heading = Heading(plot.title, caption, "" if job.status == Status.SUCCEEDED else _WARNING)
+        chart, caption, subtitle = plot.build(source)
+        warning = "" if job.status == Status.SUCCEEDED else _WARNING
+        heading = Heading(plot.title, caption, warning, subtitle)
         return caption, self._process.draw(chart, heading, image_format)
 
     def _report(self, job: Job) -> Report:
@@ -82,8 +82,8 @@ class Reports:
         plots = _plots(job, source)
         # Those of the chains go first: they are the quickest to compute and the slowest to draw.
         started = {plot: self._start(job, source, plot, "svg") for plot in (*CHAIN_PLOTS, *plots)}
-        findings = list(outline.findings(source))
-        tables = [_excerpt(job, source, listing) for listing in _listings(job)]
+        sections = contents.sections(outline, source)
+        tables = [_excerpt(job, source, listing) for listing in contents.listings(outline, source)]
         figures = {
             plot: Figure(plot.name, caption, image().decode())
             for plot, (caption, image) in started.items()
@@ -99,7 +99,7 @@ class Reports:
             is_converged=job.status == Status.SUCCEEDED,
             verdict=_verdict(job, source.table("diagnostics")),
             notes=[note["message"] for note in job.notes if note["code"] != "unconverged"],
-            findings=findings,
+            sections=sections,
             figures=[figures[plot] for plot in plots],
             chain_figures=[figures[plot] for plot in CHAIN_PLOTS],
             tables=[table for table in tables if table.rows],
@@ -107,18 +107,13 @@ class Reports:
 
 
 def _plots(job: Job, source: Source) -> list[Plot]:
-    return [plot for plot in KINDS[job.kind].outline.plots if plot.applies(source)]
-
-
-def _listings(job: Job) -> list[Listing]:
-    stored = [name for name, table in job_tables(job).items() if table.stored]
-    default = [Listing(name) for name in stored if name != _DIAGNOSTICS.table]
-    return [*(KINDS[job.kind].outline.listings or default), _DIAGNOSTICS]
+    return contents.plots(KINDS[job.kind].outline, source)
 
 
 def _excerpt(job: Job, source: Source, listing: Listing) -> Excerpt:
     table = source.table(listing.table, **listing.options or {})
-    columns = listing.columns.split() or list(table.columns)
+    names = listing.columns.split() or list(table.columns)
+    columns = [name for name in names if table[name].notna().any()]
     description = find_table(job, listing.table).description
     return excerpt(listing.table, description, table, columns, listing.rows)
 

@@ -1,101 +1,113 @@
 """A probit's report: its findings in sentences, and which figures and tables go with them."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from models.probit.plots import PLOTS, clearest_first, has_effects, has_pairs
-from models.reporting.outline import SUMMARY, Listing, Outline, Source, excludes_zero, records
+import pandas as pd
+
+from models.coefficient_prior import Scales
+from models.probit.plots import (
+    PLOTS,
+    among,
+    clear_clusters,
+    clear_pairs,
+    has_pairs,
+    tied_attributes,
+)
+from models.reporting.outline import SUMMARY, Listing, Outline, Source, records
 from report.text import counted, estimate, joined, named
 
-_CLEAR_P_VALUE = 0.01
 _STABLE = 0.7
-_MOST_EFFECTS = 3
+_MOST_CLUSTERS, _MOST_MEMBERS = 16, 12
+_OPPOSITE = 0.1  # the least size of a plain correlation whose other sign is worth a sentence
 
 
-def findings(source: Source) -> Iterator[str]:
+def _findings(source: Source) -> Iterator[str]:
     yield _rates(source)
     if has_pairs(source):
         yield from _pairs(source)
+    if len(source.table("correlations")) > 1 and len(clear_pairs(source)):
         yield from _clusters(source)
         yield _components(source)
-    if has_effects(source):
-        yield from _effects(source)
-    yield _reach(source)
-    if not any(code.startswith("misfit") for code in source.note_codes):
-        yield "Surveys simulated from the model show no clear misfit."
+    if has_pairs(source):
+        yield _reach(source)
 
 
 def _rates(source: Source) -> str:
-    rates = records(source.table("rates").sort_values("observed", ascending=False, kind="stable"))
-    most, least = (f"{named(row.item)} ({row.observed:.1%})" for row in (rates[0], rates[-1]))
-    size = counted(len(source.fit.problem.answers), "respondent")
-    if len(rates) == 1:
-        return f"The survey has {size} and one item, {most}."
-    return (
-        f"The survey has {size} and {len(rates):,} items. "
-        f"The most picked is {most}, and the least {least}."
-    )
+    table, count = source.table("rates"), len(source.fit.problem.observed)
+    whose = " of those who answered" * bool((table["answered"] < count).any())
+
+    def picked(rate: float) -> str:
+        names = table["item"][table["observed"] == rate]
+        each = "each " * (len(names) > 1)
+        return f"{'are' if each else 'is'} {joined(map(named, names), 3)} ({each}{rate:.1%}{whose})"
+
+    sentence = f"The survey has {counted(count, 'respondent')} and {counted(len(table), 'item')}."
+    most, least = table["observed"].max(), table["observed"].min()
+    if most == least:
+        return f"{sentence} {'Each' if len(table) > 1 else 'It'} was picked by {most:.1%}{whose}."
+    return f"{sentence} The most picked {picked(most)}, and the least {picked(least)}."
 
 
 def _pairs(source: Source) -> Iterator[str]:
-    table = source.table("correlations")
-    clear = table[excludes_zero(table)]
+    table, clear = source.table("correlations"), clear_pairs(source)
+    together, apart = clear[clear["mean"] > 0], clear[clear["mean"] < 0]
     if clear.empty:
-        yield "No two items are clearly related: every correlation's 95% interval includes 0."
-        return
-    together, apart = clear[clear["lower"] > 0], clear[clear["upper"] < 0]
+        yield among(source, "the data shows no two items to be clearly related.", named)
     for pairs, relation in ((together, "go together"), (apart, "are picked apart")):
         for row in records(pairs[:1]):
-            yield (
+            clause = (
                 f"{named(row.item)} and {named(row.item2)} {relation}"
                 f"{' most strongly' * (len(pairs) > 1)}, with a latent correlation of "
                 f"{estimate(row.mean, row.lower, row.upper)}."
             )
-    if len(table) > 1:
+            yield among(source, clause, named) + _overall(source, row)
+    above, below = (table["lower"] > 0).sum(), (table["upper"] < 0).sum()
+    if len(table) > 1 and above + below:
         yield (
-            f"Of {len(table):,} pairs, the 95% interval is wholly above 0 for {len(together):,} "
-            f"and wholly below 0 for {len(apart):,}."
+            f"Of {len(table):,} pairs, the 95% interval is wholly above 0 for {above:,} and wholly "
+            f"below 0 for {below:,}. Allowing for chance among so many, {len(clear):,} "
+            f"{'is' if len(clear) == 1 else 'are'} clear."
         )
+
+
+def _overall(source: Source, row: Any) -> str:
+    """Covariates can turn a pair's sign, which a reader who knows the plain counts must be told."""
+    is_turned = pd.notna(row.tetrachoric) and row.tetrachoric * row.mean < 0
+    if not (
+        source.fit.problem.observed.predictors and is_turned and abs(row.tetrachoric) > _OPPOSITE
+    ):
+        return ""
+    relation = "go together" if row.tetrachoric > 0 else "are picked apart"
+    return f" Over all respondents they {relation}, with a correlation of {row.tetrachoric:.2f}."
+
+
+def _has_clusters(source: Source) -> bool:
+    return has_pairs(source) and bool(clear_clusters(source)["cluster"].any())
 
 
 def _clusters(source: Source) -> Iterator[str]:
-    table = source.table("clusters")
-    groups = [group for _, group in table.groupby("cluster")]
-    if len(groups) == 1:
-        return
-    sentence = f"The items fall into {len(groups)} clusters"
-    stable = [each for each in groups if len(each) > 1 and each["stability"].mean() >= _STABLE]
-    if stable:
-        best = max(stable, key=lambda group: group["stability"].mean())
-        yield f"{sentence}. The most stable holds {joined(map(named, best['item']))}."
-    else:
-        yield f"{sentence}, but no group of them holds together from draw to draw."
+    groups = list(clear_clusters(source).query("cluster > 0").groupby("cluster"))
+    for number, group in groups[:_MOST_CLUSTERS]:
+        clause = f"cluster {number} holds {joined(map(named, group['item']), _MOST_MEMBERS)}."
+        doubt = " Its members change from draw to draw." * bool(group["stability"].mean() < _STABLE)
+        yield among(source, clause, named) + doubt
+    if len(groups) > _MOST_CLUSTERS:
+        yield f"The table `clusters` has {len(groups) - _MOST_CLUSTERS:,} more."
 
 
 def _components(source: Source) -> str:
-    table, attributes = source.table("components"), source.table("attributes")
-    sentence = f"The first component holds {table['share'][0]:.0%} of the latent variance"
+    table = source.table("components")
+    clause = f"the first component holds {table['share'][0]:.0%} of the latent variance"
     if (kept := int(table["kaiser"].sum())) > 1:
         share = table["cumulative_share"][kept - 1]
-        sentence += f", and the {kept} above the Kaiser line hold {share:.0%}"
-    clear = attributes[(attributes["component"] <= 2) & (attributes["p_value"] < _CLEAR_P_VALUE)]
-    for row in records(clear.sort_values(["component", "p_value"]).drop_duplicates("component")):
-        sentence += (
+        clause += f", and the {kept} above the Kaiser line hold {share:.0%}"
+    for row in records(tied_attributes(source)):
+        clause += (
             f". Component {row.component} is tied to the items' {named(row.attribute)} "
             f"(correlation {row.correlation:.2f})"
         )
-    return f"{sentence}."
-
-
-def _effects(source: Source) -> Iterator[str]:
-    table = source.table("effects")
-    clear = clearest_first(table[excludes_zero(table)])
-    if clear.empty:
-        yield "No covariate has a clear effect: every effect's 95% interval includes 0."
-    for row in records(clear.drop_duplicates("term")[:_MOST_EFFECTS]):
-        yield (
-            f"The clearest effect of {named(row.term)} is on {named(row.item)}: a change in "
-            f"percentage points of {estimate(100 * row.mean, 100 * row.lower, 100 * row.upper)}."
-        )
+    return among(source, f"{clause}.", named)
 
 
 def _reach(source: Source) -> str:
@@ -107,24 +119,81 @@ def _reach(source: Source) -> str:
     if not others:
         return f"{sentence}."
     compared = "any set of its size" if best.exhaustive else "the sets that a greedy search found"
-    return f"{sentence}, the most of {compared}. It is the best in {best.prob_best:.0%} of draws."
+    return (
+        f"{sentence}, the most of {compared}. Its chance of being the best is {best.prob_best:.0%}."
+    )
+
+
+def _checks(source: Source) -> Iterator[str]:
+    if not has_pairs(source):
+        return  # one item's rate always fits
+    subjects = {
+        "the number of picks per respondent": {"misfit_no_picks", "misfit_picks"},
+        "how often each pair is picked": {"misfit_pairs"},
+    }
+    failed = [words for words, codes in subjects.items() if codes & set(source.note_codes)]
+    if failed:
+        yield f"Simulated surveys differ clearly from the data in {joined(failed)}."
+    if passed := [words for words in subjects if words not in failed]:
+        yield f"Simulated surveys do not clearly differ from the data in {joined(passed)}."
+
+
+def _priors(source: Source) -> Iterator[str]:
+    prior, items = source.model["prior"], len(source.fit.problem.observed.names)
+    yield _coefficient_prior(prior, has_covariates=bool(source.fit.problem.observed.predictors))
+    if items == 1:
+        return
+    if prior["df"] == items + 1 and not isinstance(prior["scale"], list):
+        yield "Each correlation, taken alone, is as likely anywhere between −1 and 1."
+    else:
+        scale = "the request's scale matrix" if isinstance(prior["scale"], list) else "a mean of 0"
+        yield (
+            f"The correlations are those of an inverse-Wishart prior with {prior['df']:g} degrees "
+            f"of freedom and {scale}. The more degrees of freedom, the firmer it is."
+        )
+
+
+def _coefficient_prior(prior: dict[str, Any], *, has_covariates: bool) -> str:
+    mean, variance = (
+        f"{value:g}" if isinstance(value, int | float) else "as in the request"
+        for value in (prior["beta_mean"], prior["beta_variance"])
+    )
+    start = f"On the probit scale, each item's coefficients have a normal prior with mean {mean}"
+    if prior["beta_variance"] is None:
+        scales = Scales()
+        spread = f"{start}. Its standard deviation is {scales.intercept} for the intercept"
+        if not has_covariates:
+            return f"{spread}, which allows nearly any rate."
+        return (
+            f"{spread} at the covariates' means, 1 for the effect of one standard deviation of a "
+            f"number, and {scales.difference} for the difference between two levels."
+        )
+    units = "in the data's units" if prior["units"] == "data" else "centred and scaled"
+    sentence = f"{start} and variance {variance}" + f", for covariates {units}" * has_covariates
+    if prior.get("form", "edwards_allenby") == "edwards_allenby":
+        return (
+            f"{sentence}. As in Edwards and Allenby's model, that is before each item's utility "
+            "is scaled to a variance of 1, so it is not the prior of the numbers shown here."
+        )
+    return f"{sentence}."
 
 
 OUTLINE = Outline(
     "Multivariate probit",
-    findings,
+    _findings,
     PLOTS,
     listings=(
         Listing("rates", rows=300),
         Listing("correlations", "item item2 mean lower upper pearson tetrachoric n_both"),
-        Listing("clusters", "item cluster stability", 300),
+        Listing("clusters", "item cluster stability", 300, applies=_has_clusters),
         Listing("components", rows=10),
         Listing("attributes", options={"components": 2}),
-        Listing("effects", rows=60),
         Listing("reach", "items reach lower upper observed prob_best"),
         Listing("checks", rows=60),
         SUMMARY._replace(rows=25),
     ),
+    checks=_checks,
+    priors=_priors,
     printed=(
         Listing("rates", rows=30),
         Listing("correlations", "item item2 mean lower upper n_both", 15),

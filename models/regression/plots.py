@@ -1,21 +1,32 @@
-"""A regression's figures."""
+"""A regression's figures. They use the model's shared interface, so they suit every family."""
 
 import contextlib
 
 import numpy as np
 import pandas as pd
 
-from models.reporting.checks import CHECKS_PLOT
-from models.reporting.outline import Picture, Plot, Source, first_of, interval_of, records
+from models.evaluation.draws import blocks
+from models.evaluation.influence import influential_positions
+from models.problem import mean_draw
+from models.reporting.checks import CHECKS_PLOT, influential_points
+from models.reporting.outline import (
+    Picture,
+    Plot,
+    Source,
+    axis_label,
+    clarity,
+    first_of,
+    interval_of,
+    records,
+)
 from report.charts import (
-    BLUE,
     GREY,
     INK,
-    RED,
     SKY,
     Band,
     Grid,
     Line,
+    Mark,
     Panel,
     Points,
     ReferenceLine,
@@ -26,18 +37,17 @@ from report.charts import (
 )
 from report.text import as_precise_as
 from sampler.diagnostics.series import at_most
-from sampler.regression.predictive import forecast
-from sampler.regression.prior import Prior
-from tabular.formula.columns import Columns
-from tabular.formula.factors import Categories
+from tabular.formula.predictors import Predictor
 from tabular.messages import InputError
 
 _MOST_COEFFICIENTS = 60
 _MOST_SCALES = 6
 _SCALE_RATIO = 30
 _MOST_POINTS = 2000
-_BAND_DRAWS = 20_000
-_MOST_PARAMETERS = 12
+_CURVE_POINTS = 80
+_LINE_DRAWS, _BAND_DRAWS = 4000, 400
+_TAILS = (0.025, 0.975)
+_BISECTIONS = 12
 _MOST_PAIRS = 4
 _MOST_DRAWS = 40_000
 _FEWEST_FOR_CONTOURS = 100
@@ -45,15 +55,28 @@ _MASSES = np.array([0.955, 0.683])
 _CELLS = 64
 
 
+def coefficient_rows(source: Source) -> pd.DataFrame:
+    return source.table("summary").query("kind == 'coefficient'")
+
+
 def _coefficients(source: Source) -> Picture:
-    table = source.table("summary").query("kind == 'coefficient'")
-    shown = table.iloc[np.sort(clearest_coefficients(source)[:_MOST_COEFFICIENTS])]
+    table = coefficient_rows(source)
+    shown = table.iloc[np.sort(np.argsort(-clarity(table), kind="stable")[:_MOST_COEFFICIENTS])]
     groups = []
     for _, rows in shown.groupby(_scales(shown), sort=False):
         means, interval = rows["mean"].to_numpy(), interval_of(rows)
         figures = list(map(as_precise_as, means, *interval))
         groups.append(RowGroup(list(map(source.short, rows["term"])), means, figures, interval))
     caption = "Posterior means and 95% intervals."
+    if (link := source.model.get("link")) not in (None, "identity"):
+        caption += f" They are on the {link} scale."
+    if any(
+        each.partners or not each.is_straight for each in source.fit.problem.observed.predictors
+    ):
+        caption += (
+            " A term of a curve or an interaction says little alone, and may describe values that "
+            "the data never has: read the effects instead."
+        )
     if len(groups) > 1:
         caption += " Coefficients of very different sizes have their own scales."
     caption += first_of(len(shown), len(table), "coefficients, those most clearly apart from 0")
@@ -70,102 +93,84 @@ def _scales(table: pd.DataFrame) -> Values:
 
 
 def _fit(source: Source) -> Picture:
-    problem = source.fit.problem
-    encoder, count = problem.design.encoder, len(problem.response)
-    shown = np.random.default_rng(0).choice(count, min(count, _MOST_POINTS), replace=False)
-    has_categories = any(isinstance(each, Categories) for each in encoder.factors.values())
-    picture, is_line = None, problem.spec.is_linear(problem.design) and not problem.design.offset
-    if len(encoder.predictors) == 1 and is_line and not has_categories:
+    observed = source.fit.problem.observed
+    shown = np.union1d(observed.sample(_MOST_POINTS), influential_positions(source.fit))
+    picture = None
+    design = source.fit.problem.design
+    has_more = design.offset or design.group_terms or source.model.get("trials")
+    if len(observed.predictors) == 1 and not (has_more or observed.categories):
         # A term such as 1/x may be undefined between the data's values.
         with contextlib.suppress(InputError):
-            picture = _curve(source, encoder.predictors[0], shown)
-    chart, caption = picture or _observed_against_fitted(source, shown)
-    return Picture(chart, caption + first_of(len(shown), count, "rows, chosen at random"))
+            [predictor] = observed.predictors
+            picture = None if predictor.levels else _curve(source, predictor, shown)
+    chart, caption, _ = picture or _observed_against_fitted(source, shown)
+    which = "rows: a random sample, and every influential one"
+    return Picture(chart, caption + first_of(len(shown), len(observed), which))
 
 
-def _data(source: Source, x: Values, shown: Values) -> Points:
-    return Points(x, source.fit.problem.response[shown], INK, "Data", is_faint=len(shown) > 200)
+def _data(source: Source, x: Values, shown: Values) -> list[Mark]:
+    observed = source.fit.problem.observed
+    y, rows = observed.at(shown)[0], observed.dataset_rows(shown)
+    points = Points(x, y, INK, "Data", is_faint=len(shown) > 200)
+    return [points, *influential_points(source, None, rows, x, y)]
 
 
-def _curve(source: Source, predictor: str, shown: Values) -> Picture:
-    problem = source.fit.problem
-    values = Columns(source.load_data(), problem.design.rows).numbers(predictor)
-    x = np.linspace(values.min(), values.max(), 120)
-    matrix = problem.design.apply(pd.DataFrame({predictor: x}))
-    line = forecast(at_most(source.fit.pooled, _BAND_DRAWS), matrix, 0.95)
-    marks = (
-        Band(x, line.lower, line.upper, label="A new observation"),
-        Band(x, line.mean_lower, line.mean_upper, SKY, "The line"),
-        Line(x, line.mean),
-        _data(source, values[shown], shown),
-    )
-    panel = Panel(marks, "", source.short(predictor), source.short(problem.response_name))
-    caption = (
-        "The dark band is the 95% interval of the line itself. "
-        "The pale band should hold 95% of new observations."
-    )
+def _curve(source: Source, predictor: Predictor, shown: Values) -> Picture:
+    problem, values = source.fit.problem, source.values(predictor)
+    x = np.linspace(values.min(), values.max(), _CURVE_POINTS)
+    rows = problem.observed.frame.take(np.zeros(len(x), int)).assign(**{predictor.name: x})
+    lines = problem.predictive(at_most(source.fit.pooled, _LINE_DRAWS).astype(float), rows).mean()
+    lower, upper = np.quantile(lines[:, 0], _TAILS, axis=0)
+    marks = [
+        Band(x, lower, upper, SKY, "The line"),
+        Line(x, lines[:, 0].mean(axis=0)),
+        *_data(source, values[shown], shown),
+    ]
+    caption = "The dark band is the 95% interval of the line itself."
+    if not problem.observed.is_binary:
+        marks.insert(0, Band(x, *_new_observations(source, rows), label="A new observation"))
+        caption += " If the model is right, the pale band holds 95% of new observations."
+    panel = Panel(marks, "", axis_label(source, predictor), source.short(source.outcome(None)))
     return Picture(Grid([panel]), caption)
 
 
-def fitted_values(source: Source, rows: Values | slice) -> Values:
-    problem, means = source.fit.problem, source.table("summary")["mean"].to_numpy()
-    fitted: Values = problem.distribution(means[None], problem.inputs.take(rows)).mean()[0, 0]
-    return fitted
+def _new_observations(source: Source, rows: pd.DataFrame) -> tuple[Values, Values]:
+    """The predictive interval, by bisection: simulated quantiles would make a ragged band."""
+    problem = source.fit.problem
+    distribution = problem.predictive(at_most(source.fit.pooled, _BAND_DRAWS).astype(float), rows)
+    simulated, ends = distribution.rvs(random_state=np.random.default_rng(0)), []
+    rounded = np.floor if problem.observed.is_discrete else np.asarray
+    for tail in _TAILS:
+        low, high = simulated.min(axis=0), simulated.max(axis=0)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            is_below = distribution.cdf(rounded(middle)).mean(axis=0) < tail
+            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+        ends.append(rounded(high)[0])
+    return ends[0], ends[1]
+
+
+def fitted_values(source: Source, positions: Values) -> Values:
+    problem, draw = source.fit.problem, mean_draw(source.fit)[None]
+    parts = blocks(len(positions), 2 * len(coefficient_rows(source)) + 2)
+    return np.concatenate([problem.predictive(draw, positions[at]).mean()[0, 0] for at in parts])
 
 
 def _observed_against_fitted(source: Source, shown: Values) -> Picture:
-    marks = ReferenceLine(slope=1), _data(source, fitted_values(source, shown), shown)
-    response = source.short(source.fit.problem.response_name)
+    marks = ReferenceLine(slope=1), *_data(source, fitted_values(source, shown), shown)
+    response = source.short(source.outcome(None))
     panel = Panel(marks, x_label=f"Fitted {response}", y_label=f"Observed {response}")
-    caption = "One point for each row. They should scatter evenly around the dashed line."
+    caption = "One point for each row. On average they should lie on the dashed line."
+    if source.fit.problem.observed.categories:
+        caption += " The answers are numbered from 0, the lowest."
     return Picture(Grid([panel]), caption)
 
 
-def clearest_coefficients(source: Source) -> Values:
-    """Their positions, farthest from 0 in standard deviations first."""
-    table = source.table("summary").query("kind == 'coefficient'")
-    return np.argsort(-(table["mean"].abs() / table["sd"]).to_numpy(), kind="stable")
-
-
-def _posterior(source: Source) -> Picture:
-    problem, draws = source.fit.problem, at_most(source.fit.pooled, _MOST_DRAWS)
-    count = len(problem.labels)
-    shown = [*np.sort(clearest_coefficients(source)[: _MOST_PARAMETERS - 1]), count - 1]
-    panels = [
-        _marginal(draws[:, at], problem.priors.separate[at], source.short(problem.labels[at]))
-        for at in shown
-    ]
-    caption = (
-        "Each parameter's draws. The prior's shape over the same range is scaled to the same "
-        "height: the flatter it is, the less it has moved the answer."
-    )
-    caption += first_of(len(shown), count, "parameters, those most clearly apart from 0")
-    return Picture(Grid(panels, columns=2, height=80), caption)
-
-
-def _marginal(draws: Values, prior: Prior, label: str) -> Panel:
-    low, first, third, high = np.quantile(draws, [0.001, 0.25, 0.75, 0.999])
-    # Heavy tails would squeeze the bulk into one bin, but a second mode must stay in view.
-    near, far = np.quantile(draws, [0.02, 0.98])
-    low, high = max(low, near - 3 * (third - first)), min(high, far + 3 * (third - first))
-    bins = int(np.clip(len(draws) ** 0.5 / 1.6, 4, 60))
-    edges = np.linspace(low, high, bins + 1)
-    counts = np.histogram(draws, edges)[0]
-    x, heights = edges.repeat(2)[1:-1], (counts / max(counts.max(), 1)).repeat(2)
-    points = np.linspace(low, high, 200)
-    log_prior = prior.log_density(points)
-    with np.errstate(invalid="ignore"):
-        shape = np.exp(log_prior - log_prior.max())
-    marks = (
-        Band(x, np.zeros(len(x)), heights, label="Posterior"),
-        Line(x, heights, BLUE, width=0.8),
-        Line(points, shape, RED, "Prior", is_dashed=True),
-    )
-    return Panel(marks, label, has_y_scale=False)
-
-
 def _joint(source: Source) -> Picture:
-    labels, draws = source.fit.problem.labels, at_most(source.fit.pooled, _MOST_DRAWS)
+    labels, draws = (
+        list(source.table("summary")["parameter"]),
+        at_most(source.fit.pooled, _MOST_DRAWS),
+    )
     table = source.table("correlations")
     panels = []
     for row in records(table[:_MOST_PAIRS]):
@@ -178,7 +183,7 @@ def _joint(source: Source) -> Picture:
     if any(isinstance(panel.marks[0], Points) for panel in panels):
         caption += " Where there are too few distinct draws for that, the draws are shown."
     caption += first_of(len(panels), len(table), "pairs, the most correlated")
-    return Picture(Grid(panels, columns=2, height=230 if len(panels) == 1 else 125), caption)
+    return Picture(Grid.of(panels), caption)
 
 
 def credible_regions(x: Values, y: Values) -> Regions | None:
@@ -214,14 +219,9 @@ def _cells(values: Values) -> tuple[Values, Values]:
     return np.where(cells < _CELLS, cells, -1), (edges[:-1] + edges[1:]) / 2
 
 
-def _is_linear(source: Source) -> bool:
-    return bool(source.fit.problem.spec.is_linear(source.fit.problem.design))
-
-
 PLOTS = (
     Plot("fit", "The data and the fit", _fit),
-    Plot("coefficients", "The coefficients", _coefficients),
-    Plot("posterior", "Posteriors and priors", _posterior, _is_linear),
-    Plot("joint", "Pairs of parameters", _joint),
+    Plot("coefficients", "The coefficients", _coefficients, lambda s: len(coefficient_rows(s)) > 0),
+    Plot("joint", "Pairs of parameters", _joint, lambda s: len(s.table("correlations")) > 0),
     CHECKS_PLOT,
 )

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from models.problem import Fit
-from report.charts import Chart
+from report.charts import Chart, Values
 from report.text import ShortNames
+from tabular.formula.predictors import Predictor
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,6 @@ class Source:
     note_codes: list[str]
     load_fit: Callable[[], Fit[Any]]
     load_table: Callable[[str, dict[str, Any]], pd.DataFrame]  # from its name and options
-    load_data: Callable[[], pd.DataFrame]
     colour: str | None = None  # what the request asks a figure to be coloured by
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -35,13 +37,27 @@ class Source:
 
     @cached_property
     def short(self) -> ShortNames:
-        summary = self.table("summary")
-        return ShortNames(summary["item"].dropna().unique(), summary["term"].dropna().unique())
+        summary, observed = self.table("summary"), self.fit.problem.observed
+        return ShortNames(
+            summary["term"].dropna().unique(),
+            [each.name for each in observed.predictors],
+            observed.categories,
+            summary["item"].dropna().unique(),
+        )
+
+    def outcome(self, item: str | None) -> str:
+        """What a table's row is about: its item, or else the one response."""
+        return str(self.fit.problem.observed.names[0] if pd.isna(item) else item)
+
+    def values(self, predictor: Predictor) -> Values:
+        values: Values = self.fit.problem.observed.numbers(predictor)
+        return values
 
 
 class Picture(NamedTuple):
     chart: Chart
     caption: str  # how to read it, and what was left out
+    subtitle: str = ""  # drawn in the figure, which may be seen without its caption
 
 
 class Plot(NamedTuple):
@@ -58,6 +74,7 @@ class Listing(NamedTuple):
     columns: str = ""  # separated by spaces. Default: all
     rows: int = 20
     options: dict[str, Any] | None = None
+    applies: Callable[[Source], bool] = lambda _: True
 
 
 SUMMARY = Listing("summary", "parameter mean sd lower upper mcse ess_bulk rhat", 501)
@@ -69,7 +86,9 @@ class Outline(NamedTuple):
     title: str = ""  # default: the kind's name
     findings: Callable[[Source], Iterable[str]] = lambda _: ()
     plots: tuple[Plot, ...] = ()
-    listings: tuple[Listing, ...] = ()  # default: the stored tables
+    listings: tuple[Listing, ...] = ()
+    checks: Callable[[Source], Iterable[str]] = lambda _: ()  # what its own checks covered
+    priors: Callable[[Source], Iterable[str]] = lambda _: ()  # in words
     # What `bayesd fit` shows in the terminal.
     printed: tuple[Listing, ...] = (
         Listing("summary", "parameter mean sd lower upper ess_bulk rhat", 60),
@@ -85,8 +104,22 @@ def interval_of(table: pd.DataFrame, scale: float = 1) -> tuple[Any, Any]:
     return scale * table["lower"].to_numpy(float), scale * table["upper"].to_numpy(float)
 
 
-def excludes_zero(table: pd.DataFrame) -> "pd.Series[bool]":
-    return (table["lower"] > 0) | (table["upper"] < 0)
+def axis_label(source: Source, predictor: Predictor) -> str:
+    return source.short(predictor.name) + " (days from the first)" * (predictor.unit == "day")
+
+
+def clarity(table: pd.DataFrame) -> Values:
+    """Each mean's distance from 0 in deviations, judged by its 95% interval's end on that side."""
+    mean, (lower, upper) = table["mean"].to_numpy(float), interval_of(table)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scores: Values = ndtri(0.975) * mean / (mean - np.where(mean > 0, lower, upper))
+    return np.nan_to_num(np.abs(scores))
+
+
+def is_clear(table: pd.DataFrame) -> Values:
+    """Whether each row differs from 0, given that one interval in twenty does so by chance."""
+    found: Values = clarity(table) > -ndtri(0.025 / max(len(table), 1))
+    return found & ((table["lower"] > 0) | (table["upper"] < 0)).to_numpy(bool)
 
 
 def records(table: pd.DataFrame) -> list[Any]:

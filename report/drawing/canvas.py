@@ -60,7 +60,7 @@ class Canvas:
     ) -> None:
         key = key or {}
         columns = max(1, int(width // (widest(key) + 3.2 * FONT)))
-        above_key = 24 + _LINE * bool(heading.warning)
+        above_key = 24 + _LINE * (bool(heading.warning) + bool(heading.subtitle))
         header = above_key + _LINE * math.ceil(len(key) / columns) + 4
         self.width, self._height = width, height
         self.figure = Figure((width / 72, (header + height) / 72), dpi=72)
@@ -70,6 +70,9 @@ class Canvas:
         self.text(MARGIN, 12 - header, heading.title, size=11, weight="bold")
         if heading.warning:
             self.text(MARGIN, 28 - header, heading.warning, weight="bold", color=RED)
+        if heading.subtitle:
+            size = size_to_fit(heading.subtitle, 0.94 * width)
+            self.text(MARGIN, above_key - 11 - header, heading.subtitle, size)
         if key:
             self.figure.legend(
                 list(key.values()),

@@ -3,7 +3,7 @@
 That lets their labels be given room. Matplotlib's axes would double a small panel's time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,13 @@ def x_scale(limits: tuple[float, float], length: float, *, is_whole: bool = Fals
     room = length * (0.5 - np.abs(scale.fraction(ticks) - 0.5)) + 14
     kept = [at for at, label in enumerate(labels) if widest([label]) / 2 <= room[at]][::step]
     return Scale(limits, ticks[kept], [labels[at] for at in kept])
+
+
+def level_scale(levels: Sequence[str], length: float) -> Scale:
+    """A tick for each level, named if all of the names have room."""
+    has_room = widest(levels) + 4 <= length / len(levels)
+    labels = list(levels) if has_room else [""] * len(levels)
+    return Scale((-0.5, len(levels) - 0.5), np.arange(len(levels)), labels)
 
 
 def _scale(limits: tuple[float, float], intervals: int, *, is_whole: bool) -> Scale:

@@ -25,7 +25,8 @@ from report.charts import (
     Values,
 )
 from report.drawing.canvas import MARGIN, WIDTH, Box, Canvas, size_to_fit, widest
-from report.drawing.frame import Frame, Scale, span, x_scale, y_scale
+from report.drawing.frame import Frame, Scale, level_scale, span, x_scale, y_scale
+from report.drawing.labels import name_points
 
 _TEXT = 15  # the height of a title or a label
 _RIGHT = 14
@@ -66,6 +67,8 @@ def _y_scale(panel: Panel, height: float) -> Scale:
 def _draw_panel(canvas: Canvas, box: Box, panel: Panel, y: Scale, has_x_axis: bool) -> None:
     limits = span([*(_extent(mark)[0] for mark in panel.marks), panel.x_includes], 0.03)
     x = x_scale(limits, box.width, is_whole=panel.has_whole_x)
+    if panel.x_levels:
+        x = level_scale(panel.x_levels, box.width)
     frame = Frame(canvas, box, x if has_x_axis else x.unlabelled(), y)
     for mark in panel.marks:
         _draw_mark(frame, mark)
@@ -110,6 +113,10 @@ def _draw_mark(frame: Frame, mark: Mark) -> None:
                     mark.x, lower, mark.x, upper, color=mark.colour, linewidth=1, alpha=0.6
                 )
             frame.add(_points(mark))
+            if mark.names:
+                name_points(
+                    frame, np.column_stack([mark.x, mark.y]), mark.names, np.empty((0, 2, 2))
+                )
         case Band():
             frame.band(mark.x, mark.lower, mark.upper, mark.colour)
         case Regions():

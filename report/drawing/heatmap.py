@@ -45,7 +45,8 @@ def _draw_cells(canvas: Canvas, box: Box, chart: Heatmap) -> None:
     repeats = max(1, 400 // count)
     pixels = colormaps[_COLOURS]((chart.correlations + 1) / 2, bytes=True)
     canvas.image(box, pixels.repeat(repeats, axis=0).repeat(repeats, axis=1))
-    edges = np.r_[0, np.flatnonzero(np.diff(chart.clusters)) + 1, count] * box.width / count
+    starts = np.r_[0, np.flatnonzero(np.diff(chart.clusters)) + 1]
+    edges = np.r_[starts, count] * box.width / count
     squares = np.array([[(a, a), (a, b), (b, b), (b, a)] for a, b in pairwise(edges)])
-    squares += (box.left, box.top)
+    squares = squares[chart.clusters[starts] > 0] + (box.left, box.top)
     canvas.add(PolyCollection(list(squares), facecolors="none", edgecolors=INK, linewidths=1.1))

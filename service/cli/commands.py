@@ -47,6 +47,7 @@ def _before_any_command(
 def fit(
     file: Annotated[Path, Argument(exists=True, dir_okay=False, help="The table to fit")],
     formula: Annotated[str | None, Option(help="Fit a formula, such as 'y ~ x'")] = None,
+    family: Annotated[str | None, Option(help="The response's, such as poisson")] = None,
     items: Annotated[str | None, Option(help="The yes/no columns, as a,b,c")] = None,
     covariates: Annotated[str | None, Option(help="For the items, such as 'age + region'")] = None,
     kind: Annotated[str | None, Option(help="Default: the one that has the given fields")] = None,
@@ -72,6 +73,7 @@ def fit(
     fields = {
         "kind": kind,
         "formula": formula,
+        "family": family,
         "items": items and next(csv.reader([items], skipinitialspace=True)),
         "covariates": covariates,
         **{name: field_value(text) for name, text in name_value_pairs("--model", model or [])},

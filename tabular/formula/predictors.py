@@ -16,6 +16,9 @@ class Predictor(NamedTuple):
     levels: tuple[str, ...] = ()  # the baseline first; none if it is a number or a date
     unit: str = "unit"  # or "day"
     is_smooth: bool = True  # False if a comparison makes a step in it
+    terms: tuple[str, ...] = ()  # the design's columns that use it
+    partners: tuple[str, ...] = ()  # the other data columns in those terms
+    is_straight: bool = True  # whether each term is a straight line in it
 
 
 def predictors_of(design: Design) -> list[Predictor]:
@@ -23,10 +26,30 @@ def predictors_of(design: Design) -> list[Predictor]:
     encoders = [design.encoder, *(term.encoder for term in design.group_terms)]
     uses: dict[str, list[Factor]] = {}
     for factor in (factor for encoder in encoders for factor in encoder.factors.values()):
-        names = [factor.column] if isinstance(factor, Categories) else factor.expression.variables
-        for name in names:
+        for name in _columns_of(factor):
             uses.setdefault(name, []).append(factor)
-    return [_predictor(name, factors) for name, factors in uses.items()]
+    terms: dict[str, dict[str, list[str]]] = {name: {} for name in uses}
+    for encoder in encoders:
+        for term, product in zip(encoder.terms, encoder.products, strict=True):
+            columns = [name for key in product for name in _columns_of(encoder.factors[key])]
+            for name in columns:
+                terms[name][term] = columns
+    return [_with_terms(_predictor(name, each), each, terms[name]) for name, each in uses.items()]
+
+
+def _columns_of(factor: Factor) -> list[str]:
+    return [factor.column] if isinstance(factor, Categories) else list(factor.expression.variables)
+
+
+def _with_terms(
+    predictor: Predictor, factors: list[Factor], terms: dict[str, list[str]]
+) -> Predictor:
+    """`terms` are those that use it, each with all of its data columns."""
+    name = predictor.name
+    partners = dict.fromkeys(each for columns in terms.values() for each in columns if each != name)
+    plain = name, f"center({name})", f"scale({name})"
+    is_straight = bool(predictor.levels) or all(f.name.replace("`", "") in plain for f in factors)
+    return predictor._replace(terms=tuple(terms), partners=tuple(partners), is_straight=is_straight)
 
 
 def _predictor(name: str, factors: list[Factor]) -> Predictor:
@@ -54,7 +77,7 @@ def predictor_frame(design: Design) -> pd.DataFrame:
     """
     frame, columns = design.data.copy(deep=False), design.columns
     firsts = frame.attrs[FIRST_DATES] = {}
-    for name, _, levels, unit, _ in predictors_of(design):
+    for name, _, levels, unit, *_ in predictors_of(design):
         if unit == "day":
             firsts[name] = frame[name].min().normalize()
             frame[name] = (frame[name] - firsts[name]) / pd.Timedelta(days=1)

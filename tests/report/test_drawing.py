@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from report.charts import Grid, Heading, Heatmap, Line, Map, Panel, RowChart, RowGroup
+from report.charts import Grid, Heading, Heatmap, Line, Map, Panel, Points, RowChart, RowGroup
 from report.drawing.image import STYLE, draw
 
-HEADING = Heading("A title", "A description", "A warning")
+HEADING = Heading("A title", "A description", "A warning", "Among people of the same " + "W" * 60)
 
 
 def names(count):
@@ -17,7 +17,7 @@ def names(count):
 
 def a_map(count):
     generator = np.random.default_rng(0)
-    places, clusters = generator.normal(size=(count, 2)), np.arange(count) % 5 + 1
+    places, clusters = generator.normal(size=(count, 2)), np.arange(count) % 5
     return Map(names(count), places, places - 0.2, places + 0.2, ("One", "Two"), clusters)
 
 
@@ -33,7 +33,14 @@ def lines(offset, scale):
     return Grid([Panel([Line(x, x, label="Line")], "W" * 28, "x", "y")] * 3, columns=2, height=80)
 
 
+def named_points():
+    x, y = np.random.default_rng(0).normal(size=(2, 10)) / [[50], [1]]
+    points = Points(x, y, names=[f"row {number}" for number in range(1000, 1010)])
+    return Grid.of([Panel([points], x_levels=levels) for levels in (["a", "b"], names(9))])
+
+
 CHARTS = {
+    "named points": named_points(),
     "map of 2": a_map(2),
     "map of 21": a_map(21),
     "map of 169": a_map(169),

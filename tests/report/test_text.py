@@ -12,6 +12,23 @@ def test_long_names_lose_the_words_that_they_share():
     assert short.within(f"rho[{names[0]}, None]") == "rho[…Glenlivet…, None]"
 
 
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        (QUESTION + "Mineralwasser {} Kohlensäure", ["mit", "ohne"]),
+        (QUESTION + "Alkoholfreies {} aus der Flasche", ["Bier", "Radler"]),
+        ("How satisfied are you with the {} of our delivery service?", ["speed", "price"]),
+        ("Highest level of education[T.{} school certificate]", ["Lower", "Upper"]),
+    ],
+)
+def test_the_word_that_differs_is_kept_beside_unlike_names(pattern, words):
+    names = [pattern.format(word) for word in words]
+    short = ShortNames([*names, QUESTION + "Kaffee"])
+    for name, word in zip(names, words, strict=True):
+        assert word in short(name)
+        assert len(short(name)) <= 40
+
+
 def test_shortened_names_stay_distinct():
     names = [f"{'a' * 40}{number}{'z' * 40}" for number in range(12)]
     shortened = list(map(ShortNames(names), names))

@@ -17,7 +17,8 @@ from tests.support.server import Server, refusal
 MIXING = {"trace", "autocorrelation", "running-mean", "geweke"}
 OF_PAIRS = {"heatmap", "top-correlations", "scree", "map", "estimators"}
 PROBIT = {"rates", "fit", "reach", "checks", *OF_PAIRS, *MIXING}
-REGRESSION = {"coefficients", "posterior", "joint", "fit", "checks", *MIXING}
+OF_PREDICTORS = {"effects", "residuals"}
+REGRESSION = {"coefficients", "posterior", "joint", "fit", "checks", *OF_PREDICTORS, *MIXING}
 HOSTILE = {
     "<script>alert(1)</script>": "<script>alert(1)</script>",
     '"><img src=x onerror=f()>': '"><img src=x onerror=f()>',
@@ -88,7 +89,7 @@ def test_the_scotch_report_states_what_the_tables_hold(api, scotch):
         *(note["message"].replace("`", "") for note in scotch["notes"]),
     ):
         assert expected in page.text
-    assert "no clear misfit" not in page.text
+    assert "differ clearly from the data in the number of picks" in page.text
     assert "UNCONVERGED" not in page.text
     assert page.plots == PROBIT
     assert len(page.html.encode()) < 2_000_000
@@ -96,7 +97,7 @@ def test_the_scotch_report_states_what_the_tables_hold(api, scotch):
 
 def test_the_lines_report_states_its_slope(api, line):
     page, slope = report(api, line), api.table(line, "summary")[1]
-    assert f"The coefficient of center(x) is {slope['mean']:.2f} (95% interval" in page.text
+    assert f"For each unit of x, the mean of y rises by {slope['mean']:.2f} (95%" in page.text
     assert "A new observation" in page.texts
     assert page.plots == REGRESSION
 
@@ -167,7 +168,7 @@ def test_hostile_names_stay_text(api):
     facts = {"<i>$_$": {first: 1, "_hidden": 2}}
     job = fit(api, data, name="</title><script>", covariates="region", item_attributes=facts)
     page = report(api, job)
-    assert page.plots == {*PROBIT, "effects"}
+    assert page.plots == PROBIT | OF_PREDICTORS
     assert not {"script", "img", "b", "i"} & {tag for tag, _ in page.elements}
     assert not {"\x07", "\u202e"} & set(page.html)
     for name in ("rates", "heatmap", "map", "effects"):
@@ -211,7 +212,7 @@ def test_regressions_of_any_shape_with_improper_priors_have_reports(api, formula
     data |= {"group": ["a", "b", "c"] * 30, "sign": [-2, 2, 3] * 30}
     data["y"] = [None, *generator.lognormal(size=89)]
     page = report(api, fit(api, data, formula=formula))
-    assert page.plots == REGRESSION
+    assert page.plots >= REGRESSION - (OF_PREDICTORS if formula == "y ~ 1" else set())
     assert x_label in page.texts
 
 

@@ -1,0 +1,49 @@
+"""A report's contents: what its kind of model supplies, and what every kind shares."""
+
+from models.evaluation.review import review
+from models.reporting.checks import RESIDUAL_PLOTS, check_sentences
+from models.reporting.effects import EFFECT_PLOTS, effect_sentences
+from models.reporting.outline import SUMMARY, Listing, Outline, Plot, Source
+from models.reporting.priors import POSTERIOR_PLOT, prior_sentences
+from report.page import Section
+from report.text import joined
+
+_SHARED_LISTINGS = (
+    Listing("effects", "item category predictor unit mean lower upper", 60),
+    Listing("residual-checks", rows=10),
+    SUMMARY,
+    Listing("diagnostics", "parameter ess_bulk ess_tail rhat geweke_z thin_by", 10),
+)
+# By the start of a note's code.
+_FAULTS = {
+    "misfit": "the model does not fit the data everywhere",
+    "influential_rows": "some rows stand apart from the rest",
+    "prior_conflict": "a prior conflicts with the data",
+    "repeated_ids": "the rows may not be independent",
+    "binary_response": "a response with two values is treated as a measurement",
+}
+
+
+def sections(outline: Outline, source: Source) -> list[Section]:
+    # A job from an earlier release lacks the notes of later checks.
+    codes = [*source.note_codes, *(note.code for note in review(source.fit))]
+    faults = [words for start, words in _FAULTS.items() if any(c.startswith(start) for c in codes)]
+    warning = [f"Read what follows with care: {joined(faults)}."] if faults else []
+    return [
+        Section("findings", "Findings", [*warning, *outline.findings(source)]),
+        Section("effects", "Effects", list(effect_sentences(source))),
+        Section("checked", "What was checked", [*outline.checks(source), *check_sentences(source)]),
+        Section("priors", "Priors", [*outline.priors(source), *prior_sentences(source)]),
+    ]
+
+
+def plots(outline: Outline, source: Source) -> list[Plot]:
+    """All but those of the chains."""
+    offered = *outline.plots, *EFFECT_PLOTS, *RESIDUAL_PLOTS, POSTERIOR_PLOT
+    return [plot for plot in offered if plot.applies(source)]
+
+
+def listings(outline: Outline, source: Source) -> list[Listing]:
+    own = {listing.table for listing in outline.listings}
+    shared = [listing for listing in _SHARED_LISTINGS if listing.table not in own]
+    return [listing for listing in (*outline.listings, *shared) if listing.applies(source)]
