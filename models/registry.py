@@ -15,10 +15,11 @@ from models.table import Table
 
 KINDS = {kind.name: kind for kind in (PROBIT, REGRESSION)}
 
-AnyModel: Any = Annotated[
-    functools.reduce(operator.or_, (kind.spec for kind in KINDS.values())),
-    Field(discriminator="kind"),
-]
+
+def any_model() -> Any:
+    """The type of a request's `model`."""
+    specs = functools.reduce(operator.or_, (kind.spec for kind in KINDS.values()))
+    return Annotated[specs, Field(discriminator="kind")]
 
 
 def tables_of(kind: ModelKind) -> dict[str, Table]:

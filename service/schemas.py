@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from models.registry import AnyModel
+from models.registry import any_model
 from models.sampling import Sampling
 from runtime.progress import Progress
 from store.job import Status
@@ -14,6 +14,7 @@ from tabular.reading.dataset import Column
 from tabular.reading.options import CellOptions
 from tabular.spec import Spec
 
+AnyModel: Any = any_model()
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 
