@@ -170,7 +170,7 @@ def _coefficient_prior(prior: dict[str, Any], *, has_covariates: bool) -> str:
         )
     units = "in the data's units" if prior["units"] == "data" else "centred and scaled"
     sentence = f"{start} and variance {variance}" + f", for covariates {units}" * has_covariates
-    if prior.get("form", "edwards_allenby") == "edwards_allenby":
+    if prior["form"] == "edwards_allenby":
         return (
             f"{sentence}. As in Edwards and Allenby's model, that is before each item's utility "
             "is scaled to a variance of 1, so it is not the prior of the numbers shown here."

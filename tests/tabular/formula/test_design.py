@@ -353,7 +353,7 @@ def test_the_difference_of_two_dates_is_a_duration():
 
 def test_predictors_are_described_by_column_and_can_be_set_to_other_values():
     built = design("y ~ date + I(x > 5):z + C(n, Treatment(2)) + I(g == 'b')", DATED)
-    assert predictors_of(built) == [
+    assert [Predictor(*each[:5]) for each in predictors_of(built)] == [
         Predictor("date", "date", unit="day"),
         Predictor("n", "C(n, Treatment(2))", ("2", "1", "100")),
         Predictor("g", "g", ("a", "b", "c")),
