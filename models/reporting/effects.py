@@ -155,6 +155,8 @@ def _quantity(source: Source, row: Any) -> str:
     name = named(source.outcome(row.item))
     if pd.notna(row.category):
         return f"the chance that {name} is {named(row.category)}"
+    if levels := source.model.get("levels"):  # a yes/no response with names of its own
+        return f"the chance that {name} is {named(str(levels[-1]))}"
     return f"the {'chance' if _is_chance(source) else 'mean'} of {name}"
 
 

@@ -360,6 +360,9 @@ def test_predictors_are_described_by_column_and_can_be_set_to_other_values():
         Predictor("x", "x", is_smooth=False),
         Predictor("z", "z"),
     ]
+    *_, x, z = predictors_of(built)
+    assert (x.terms, x.partners, x.is_straight) == (("I(x > 5):z",), ("z",), False)
+    assert (z.terms, z.partners, z.is_straight) == (x.terms, ("x",), True)
     frame = predictor_frame(built)
     assert_allclose(built.apply(frame), built.matrix)
     changed = frame.take([0]).assign(date=-2.25, n="100", g="b", x=6.0, z=3.0)
