@@ -49,9 +49,14 @@ def _findings(fit: Fit[Any]) -> list[_Finding]:
     observed = fit.problem.observed
     if observed.is_binary and not observed.predictors:
         return []  # every row is like many others
-    # The linearisation holds group effects fixed, though they would take up most of a row's pull.
-    model = None if (fit.parameters["kind"] == "group_effect").any() else linearised(fit)
+    model = searched_model(fit)
     return [*(_pulls(fit, model) if model else []), *_outliers(fit)]
+
+
+def searched_model(fit: Fit[Any]) -> Linearised | None:
+    """What the search for rows that pull a coefficient works on, if there can be one."""
+    # The linearisation holds group effects fixed, though they would take up most of a row's pull.
+    return None if (fit.parameters["kind"] == "group_effect").any() else linearised(fit)
 
 
 def _outliers(fit: Fit[Any]) -> Iterator[_Finding]:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from models.evaluation.influence import influential_rows
-from models.evaluation.linearised import linearised
+from models.evaluation.influence import influential_rows, searched_model
 from models.evaluation.residuals import residual_points, shape_checks
 from models.reporting.outline import (
     Picture,
@@ -55,7 +54,7 @@ def check_sentences(source: Source) -> Iterator[str]:
     observed = source.fit.problem.observed
     if rows.empty and (observed.predictors or not observed.is_binary):
         yield "No row's response is one that the model all but rules out."
-        if model := linearised(source.fit):
+        if model := searched_model(source.fit):
             tried = len(model.positions)
             where = f" in a sample of {tried:,}" if tried < len(observed) else ""
             yield f"A search for rows that pull a coefficient their way found none{where}."

@@ -244,3 +244,22 @@ def test_a_covariate_keeps_its_place_beside_a_category_of_many_levels(rng):
 def test_items_that_tie_for_the_most_picked_are_both_named():
     data = {"a": [1, 1, 0, 0] * 9, "b": [1, 0, 1, 0] * 9, "c": [0, 0, 0, 1] * 9}
     assert "most picked are a and b (each 50.0%)" in Contents(data).said["findings"]
+
+
+def test_a_search_that_group_terms_rule_out_is_not_reported_as_clear(rng):
+    x, group = rng.normal(size=120), np.arange(120) % 12
+    data = {"x": x, "g": group, "y": x + rng.normal(size=12)[group] + rng.normal(size=120)}
+    assert "pull a coefficient" in Contents(data, formula="y ~ x + C(g)").said["checked"]
+    assert "pull a coefficient" not in Contents(data, formula="y ~ x + (1 | g)").said["checked"]
+
+
+@pytest.mark.parametrize(
+    ("family", "levels"), [("bernoulli", ["low", "high"]), ("ordinal", ["low", "mid", "high"])]
+)
+def test_an_effect_on_a_chance_names_the_answer(rng, family, levels):
+    x = rng.normal(size=300)
+    codes = np.searchsorted([-0.5, 0.5][: len(levels) - 1], x + rng.normal(size=300))
+    data = {"x": x, "y": np.take(levels, codes)}
+    said = Contents(data, formula="y ~ x", family=family, levels=levels).said
+    assert re.search("the chance that y is (high rises|low falls) by", said["effects"])
+    assert "Each coefficient has the default prior" in said["priors"]
