@@ -63,6 +63,9 @@ class Problem(Protocol):
     def log_likelihood(self, draws: Array, positions: Array) -> Array:
         """(draws, rows): the log-probability of all of each fitted row's responses."""
 
+    def log_prior(self, draws: Array) -> Array:
+        """(draws,), up to a constant, and −inf out of bounds. Group effects are not part of it."""
+
 
 ProblemT = TypeVar("ProblemT", bound=Problem, covariant=True)
 

@@ -164,10 +164,10 @@ def residual_points(fit: Fit[Any], item: str | None, predictor: str | None) -> p
     )
 
 
-def shape_notes(fit: Fit[Any]) -> list[Note]:
+def shape_notes(fit: Fit[Any], ignoring: str | None) -> list[Note]:
     """One note for the mean's shape and one for the spread's."""
     checks = shape_checks(fit)
-    misfits = checks[checks["is_misfit"]]
+    misfits = checks[checks["is_misfit"] & (checks["pattern"] != ignoring)]
     is_spread = misfits["pattern"] == "spread"
     notes = []
     for found, fault, advice in (

@@ -5,15 +5,21 @@ from typing import Any
 import numpy as np
 
 from models.evaluation.influence import influence_notes
+from models.evaluation.priors import prior_findings, prior_notes
 from models.evaluation.residuals import repeated_id_notes, shape_notes
 from models.problem import Fit
 from tabular.messages import Note
 
 
 def review(fit: Fit[Any]) -> list[Note]:
-    # Under the wrong family, patterns and outliers are only that fault's echoes.
-    misfits = _binary_response(fit) or [*shape_notes(fit), *influence_notes(fit)]
-    return [*misfits, *repeated_id_notes(fit)]
+    # A prior that holds a slope back leaves a trend, and the wrong family leaves any pattern.
+    # Neither is a second fault.
+    has_conflict = (prior_findings(fit)["diagnosis"] == "conflict").any()
+    misfits = _binary_response(fit) or [
+        *shape_notes(fit, ignoring="trend" if has_conflict else None),
+        *influence_notes(fit),
+    ]
+    return [*misfits, *prior_notes(fit), *repeated_id_notes(fit)]
 
 
 def _binary_response(fit: Fit[Any]) -> list[Note]:

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from models.evaluation.priors import prior_findings
-from tests.support.fits import fit_regression
+from models.probit.kind import PROBIT
+from tests.support.fits import fit_model, fit_regression, notes_of
 
 
 def diagnoses(fit):
@@ -23,6 +24,31 @@ def test_a_bound_against_the_data_is_a_conflict(reference_data):
     fit = fit_regression("y ~ x", frame, priors={"x": "half_normal(1)"})
     assert diagnoses(fit) == {"x": "conflict"}
     assert prior_findings(fit).data_estimate[0] == pytest.approx(-0.46, abs=0.005)
+    assert list(notes_of(fit)) == ["prior_conflict"]
+    assert "'x' near -0.46" in notes_of(fit)["prior_conflict"]
+
+
+def test_no_buyers_among_six_leaves_the_coefficient_to_the_prior(reference_data):
+    frame = pd.read_csv(reference_data / "faults/zero_of_six.csv")
+    fit = fit_model(PROBIT, {"covariates": "region"}, frame)
+    assert diagnoses(fit) == {"beta[buy, region[T.B]]": "matters"}
+    assert list(notes_of(fit)) == ["prior_matters"]
+
+
+@pytest.mark.parametrize(
+    ("prior", "expected"),
+    [
+        ({}, {}),
+        ({"beta_variance": [[100, 1e-3], [100, 100]]}, {"beta[a, x]": "conflict"}),
+        ({"df": 300, "scale": 300}, {"rho[a, b]": "conflict"}),
+    ],
+)
+def test_a_probit_s_priors_are_checked_too(generator, prior, expected):
+    x, shared = generator.normal(size=(2, 600, 1))
+    answers = 1 * (x + 2 * shared > generator.normal(size=(600, 2)))
+    frame = pd.DataFrame(answers, columns=["a", "b"]).assign(x=x)
+    fit = fit_model(PROBIT, {"covariates": "x", "prior": prior}, frame, draws=400)
+    assert diagnoses(fit) == expected
 
 
 @pytest.mark.parametrize(
