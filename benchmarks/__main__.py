@@ -14,6 +14,7 @@ NAMES = (
     "tetrachoric",
     "regression",
     "regression_service",
+    "client",
     "checks",
     "families_service",
     "files",

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -95,6 +96,19 @@ def serve(
         from service import server
 
     server.serve(settings_for(data_dir), host, port)
+
+
+@app.command(hidden=True)
+@plain_failures()
+def temporary() -> None:
+    """For the client's `local()`: print a private server's address and key, and run it until a
+    line or the end of the input arrives, as it does when the client's process ends."""
+    with quick_imports():
+        from service.server import temporary_service
+
+    with temporary_service() as (url, key):
+        print(url, key, flush=True)
+        sys.stdin.readline()
 
 
 @app.command()

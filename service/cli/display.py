@@ -1,12 +1,10 @@
 """What `bayesd fit` shows. Users' text goes in as `Text`, which Rich does not read as markup."""
 
-import contextlib
-from collections.abc import Callable, Iterator
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -14,31 +12,17 @@ from models.reporting.outline import Listing
 from service.cli.startup import printable
 
 
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[dict[str, Any]], None]]:
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    console = Console(stderr=True)
-    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bar:
-        task = bar.add_task("", total=1)
-
-        def show(progress: dict[str, Any]) -> None:
-            ess = f", worst ESS {progress['min_ess']:,.0f}" if progress["min_ess"] else ""
-            bar.update(task, description=progress["phase"] + ess, completed=progress["fraction"])
-
-        yield show
-
-
-def print_table(listing: Listing, rows: list[dict[str, Any]]) -> None:
-    if not rows:
+def print_table(listing: Listing, rows: pd.DataFrame) -> None:
+    if rows.empty:
         return
     name, shown = listing.table, rows[: listing.rows]
-    columns = listing.columns.split() or list(rows[0])
-    title = name if shown == rows else f"{name}: the first {len(shown)} of {len(rows):,}"
+    columns = listing.columns.split() or list(rows.columns)
+    title = name if len(shown) == len(rows) else f"{name}: the first {len(shown)} of {len(rows):,}"
     table = Table(
         *(
-            Column(column, overflow="fold")
-            if isinstance(rows[0][column], str)
-            else Column(column, justify="right", no_wrap=True)
+            Column(column, justify="right", no_wrap=True)
+            if pd.api.types.is_numeric_dtype(rows[column])
+            else Column(column, overflow="fold")
             for column in columns
         ),
         title=title,
@@ -46,14 +30,16 @@ def print_table(listing: Listing, rows: list[dict[str, Any]]) -> None:
         box=box.SIMPLE_HEAD,
         collapse_padding=True,
     )
-    for row in shown:
+    for row in shown.to_dict("records"):
         table.add_row(*(Text(_cell(name, column, row[column])) for column in columns))
     Console().print(table)
 
 
 def _cell(table: str, column: str, value: str | float | None) -> str:
-    if value is None or isinstance(value, str):
-        return printable(value or "")
+    if pd.isna(value):
+        return ""
+    if isinstance(value, str):
+        return printable(value)
     if isinstance(value, int) or column.startswith("ess"):
         return f"{value:,.0f}"
     return f"{value:#.5g}" if table == "summary" and column != "rhat" else f"{value:.3f}"

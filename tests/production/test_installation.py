@@ -6,7 +6,7 @@ import sysconfig
 
 import pytest
 
-from tests.support.requests import SCOTCH
+from tests.support.requests import LINE, SCOTCH
 from tests.support.server import ROOT, environment
 
 
@@ -30,3 +30,7 @@ def test_an_installed_bayesd_fits_scotch(source, tmp_path):
     run(pip, "install", "--no-deps", requirement)
     assert "succeeded" in run(pip.with_name("bayesd"), "fit", SCOTCH, "--out", "out")
     assert (tmp_path / "out" / "report.html").stat().st_size > 100_000
+    script = f"""import bayesd
+with bayesd.local() as server:
+    print(server.regression("y ~ x", {str(LINE)!r}).status)"""
+    assert run(pip.with_name("python"), "-c", script) == "succeeded\n"
