@@ -7,7 +7,7 @@ import pandas as pd
 from runtime.problems import load_frame
 from service.backend import Backend
 from service.errors import narrowed
-from service.schemas import Rows
+from service.schemas import Rows, UploadOptions
 from service.upload import Upload
 from store import datasets
 from store.datasets import NewDataset, StoredDataset
@@ -19,27 +19,31 @@ from tabular.reading.inline import read_inline
 from tabular.reading.options import ReadOptions
 
 
-def storable(dataset: Dataset) -> NewDataset:
+def storable(dataset: Dataset, name: str | None = None) -> NewDataset:
     columns = [column.model_dump() for column in dataset.columns]
     notes = [note.model_dump() for note in dataset.notes]
-    return NewDataset(dataset.rows, columns, notes, dataset.write)
+    return NewDataset(dataset.rows, columns, notes, dataset.write, name)
 
 
-def store_file(backend: Backend, owner: str, path: Path, options: ReadOptions) -> StoredDataset:
-    new = storable(read_file(path, options, backend.settings))
+def store_file(
+    backend: Backend, owner: str, path: Path, options: ReadOptions, name: str | None
+) -> StoredDataset:
+    new = storable(read_file(path, options, backend.settings), name)
     return datasets.create(backend.database, owner, new)
 
 
 async def store_upload(
     backend: Backend, owner: str, upload: Upload, in_query: ReadOptions
 ) -> StoredDataset:
-    options = in_query.model_copy(update=_form_options(upload).model_dump(exclude_unset=True))
-    return await backend.heavy(lambda: store_file(backend, owner, upload.path, options))
+    given = in_query.model_dump() | _form_options(upload).model_dump(exclude_unset=True)
+    name = given.pop("name", None) or upload.name
+    options = ReadOptions().model_copy(update=given)
+    return await backend.heavy(lambda: store_file(backend, owner, upload.path, options, name))
 
 
-def _form_options(upload: Upload) -> ReadOptions:
+def _form_options(upload: Upload) -> UploadOptions:
     """A browser sends the fields that were left empty too."""
-    fields, known = upload.fields, list(ReadOptions.model_fields)
+    fields, known = upload.fields, list(UploadOptions.model_fields)
     if unknown := [name for name in fields if name not in known]:
         raise InputError(
             f"The form has no such field as {listed(unknown)}. "
@@ -47,7 +51,7 @@ def _form_options(upload: Upload) -> ReadOptions:
         )
     given: dict[str, object] = {name: text.strip() or text for name, text in fields.items() if text}
     given |= {name: fields.getlist(name) for name in ("text", "missing") if name in given}
-    return narrowed(ReadOptions, given)
+    return narrowed(UploadOptions, given)
 
 
 def read_rows(backend: Backend, job: Job, rows: Rows) -> pd.DataFrame | None:

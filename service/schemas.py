@@ -11,11 +11,14 @@ from runtime.progress import Progress
 from store.job import Status
 from tabular.messages import Note
 from tabular.reading.dataset import Column
-from tabular.reading.options import CellOptions
+from tabular.reading.options import CellOptions, ReadOptions
 from tabular.spec import Spec
 
 AnyModel: Any = any_model()
-Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+LONGEST_LABEL = 200
+Label = Annotated[
+    str, StringConstraints(min_length=1, max_length=LONGEST_LABEL, pattern=r"^[^\x00-\x1f]*$")
+]
 
 
 class Rows(Spec):
@@ -36,6 +39,10 @@ class Rows(Spec):
         if self.data is None and self.read != CellOptions():
             raise ValueError("`read` goes with `data`; a `dataset` was read when it was uploaded")
         return self
+
+
+class UploadOptions(ReadOptions):
+    name: Label | None = Field(None, description="To show in lists. Default: a form's file name")
 
 
 class JobRequest(Rows):
@@ -60,6 +67,7 @@ class _Answer(BaseModel):
 
 class DatasetAnswer(_Answer):
     id: str
+    name: str | None
     rows: int
     columns: list[Column]
     notes: list[Note]

@@ -15,6 +15,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.datastructures import ImmutableMultiDict
 
+from service.schemas import LONGEST_LABEL
 from tabular.limits import MIB
 from tabular.messages import InputError
 
@@ -25,6 +26,7 @@ _ONE_FILE = "The form must hold one file, in the field `file`: use -F file=@PATH
 class Upload(NamedTuple):
     path: Path
     fields: ImmutableMultiDict[str, str]  # a form's texts
+    name: str | None = None  # what a form calls the file, made fit to show
 
 
 @contextlib.asynccontextmanager
@@ -49,6 +51,7 @@ async def _save_body(request: Request, path: Path) -> Upload:
 async def _save_form(request: Request, boundary: bytes | None, folder: str) -> Upload:
     """Starlette would put the file in one with no name, which we would then have to copy."""
     paths: list[Path] = []
+    names: list[str] = []
     fields: list[tuple[str, str]] = []
 
     def keep_file(file: File) -> None:
@@ -58,6 +61,7 @@ async def _save_form(request: Request, boundary: bytes | None, folder: str) -> U
             file.flush_to_disk()
         file.close()
         paths.append(Path(os.fsdecode(file.actual_file_name or b"")))
+        names.append((file.file_name or b"").decode(errors="replace"))
 
     def keep_field(field: Field) -> None:
         fields.append(((field.field_name or b"").decode(), (field.value or b"").decode()))
@@ -71,7 +75,8 @@ async def _save_form(request: Request, boundary: bytes | None, folder: str) -> U
         raise InputError(f"The form cannot be read ({error}). {_ONE_FILE}") from None
     if not paths:
         raise InputError(_ONE_FILE)
-    return Upload(paths[0], ImmutableMultiDict(fields))
+    name = "".join(each for each in names[0] if each >= " ")[:LONGEST_LABEL]
+    return Upload(paths[0], ImmutableMultiDict(fields), name or None)
 
 
 async def _pass_on(request: Request, write: Callable[[bytes], object]) -> None:

@@ -18,6 +18,7 @@ class NewDataset:
     columns: list[dict[str, Any]]
     notes: list[dict[str, Any]]
     write: Writer
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class StoredDataset:
     number: int
     id: str
     owner: str
+    name: str | None
     is_inline: bool  # came with a job, and goes with the last job that uses it
     rows: int
     columns: list[dict[str, Any]]
@@ -40,6 +42,7 @@ def insert(
     statement = datasets.insert().values(
         id=dataset_id,
         owner=owner,
+        name=new.name,
         is_inline=is_inline,
         rows=new.rows,
         columns=new.columns,

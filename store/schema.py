@@ -25,6 +25,7 @@ datasets = sa.Table(
     sa.Column("number", Serial, primary_key=True),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("owner", sa.Text, nullable=False),
+    sa.Column("name", sa.Text),
     sa.Column("is_inline", sa.Boolean, nullable=False),
     sa.Column("rows", sa.BigInteger, nullable=False),
     sa.Column("columns", sa.JSON, nullable=False),

@@ -36,7 +36,7 @@ class Example(NamedTuple):
 
     def store(self, backend: Backend, owner: str) -> StoredDataset:
         with as_file(_FOLDER / self.file) as path:
-            return store_file(backend, owner, path, ReadOptions())
+            return store_file(backend, owner, path, ReadOptions(), self.file)
 
 
 EXAMPLES = {

@@ -8,11 +8,10 @@ from service.backend import Owner, TheBackend
 from service.intake import store_upload
 from service.openapi import UPLOAD_BODY
 from service.routes.query import Page, StrictRoute, one_page
-from service.schemas import DatasetAnswer
+from service.schemas import DatasetAnswer, UploadOptions
 from service.upload import received
 from store import datasets
 from store.datasets import StoredDataset
-from tabular.reading.options import ReadOptions
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=StrictRoute)
 
@@ -21,7 +20,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=StrictR
 async def upload_dataset(
     request: Request,
     response: Response,
-    options: Annotated[ReadOptions, Query()],
+    options: Annotated[UploadOptions, Query()],
     backend: TheBackend,
     owner: Owner,
 ) -> StoredDataset:

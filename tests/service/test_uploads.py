@@ -57,6 +57,22 @@ def test_several_columns_can_be_kept_as_text(api, query):
     assert [column["type"] for column in columns] == ["text", "text", "integer"]
 
 
+@pytest.mark.parametrize(
+    ("sent", "name"),
+    [
+        ({"content": "x\n1\n2"}, None),
+        ({"content": "x\n1\n2", "params": {"name": "Wave 2"}}, "Wave 2"),
+        ({"files": {"file": ("Köln.csv", "x\n1\n2")}, "data": {"name": ""}}, "Köln.csv"),
+        ({"files": {"file": ("a.csv", "x\n1\n2")}, "data": {"name": "Wave 3"}}, "Wave 3"),
+        ({"files": {"file": ("\x1b" + "a" * 300, "x\n1\n2")}}, "a" * 200),
+    ],
+    ids=["body", "query", "file", "field", "long"],
+)
+def test_a_dataset_has_the_name_given_or_its_files(api, sent, name):
+    dataset = ok(api.post("/v1/datasets", **sent))
+    assert (dataset["name"], api.read("/v1/datasets", limit=1)) == (name, [dataset])
+
+
 def test_a_form_may_hold_the_options(api):
     file = {"file": b"a;b;c;d\n1.234;2;3;4\n"}
     assert "`decimal`" in refusal(api.post("/v1/datasets", files=file), 422)
