@@ -37,7 +37,7 @@ _FORMATS = "Send CSV, TSV, XLSX, XLS, ODS, SPSS, Stata, Parquet or JSON."
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_JSON_START = re.compile(r'\ufeff?\s*(\[\s*[\[{\]]|\{\s*["}])')
+_JSON_START = re.compile(r'\ufeff?((```|//).*\n)?\s*(\[\s*[\[{\]]|\{\s*["}])')
 _JSON_GROWTH = 8  # parsed values take about this many times their text's size
 
 

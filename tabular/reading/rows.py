@@ -40,7 +40,7 @@ def data_rows(
     certain, doubtful = _verdicts(body.only(~is_empty), has_ids)
     if options.skip_rows == NONE:
         certain, doubtful = {}, []
-    left_out = np.unique([number for numbers in certain.values() for number in numbers])
+    left_out = np.sort(np.fromiter(itertools.chain(*certain.values()), int))
     is_kept = ~np.isin(body.numbers, left_out) & ~options.skips(body.numbers)
     _refuse_ragged(body, left_out, is_kept & ~is_empty)
     if doubtful and options.skip_rows is None:
@@ -55,7 +55,7 @@ def data_rows(
         for code, numbers in certain.items()
         if numbers
     ]
-    if kept := np.intersect1d(doubtful, body.numbers[is_kept]).tolist():
+    if kept := body.numbers[is_kept & np.isin(body.numbers, doubtful)].tolist():
         message = f"{_shown(body, kept)}, may not be data, but `skip_rows` keeps such rows."
         notes.append(Note(code="doubtful_rows", message=message))
 
@@ -177,7 +177,11 @@ def _descriptions(body: Body) -> list[int]:
         has_digit = [any(map(str.isdigit, other[body.start])) for other in rows[at:]]
         is_words = len(row) > 2 and all(kind_of(text) == "text" for text in row)
         is_above_ids = is_words and not has_digit[0] and all(has_digit[1:]) and len(has_digit) > 3
-        if not (is_above_ids or body.shape.is_labels(row)):
+        # Units may stand above only some columns, and the rest of their row is then empty.
+        filled = zip(row, body.shape.kinds, strict=True)
+        kinds = {(kind_of(text), usual) for text, usual in filled if kind_of(text) != "blank"}
+        is_units = kinds == {("text", "number")} and not row[body.start]
+        if not (is_above_ids or is_units or body.shape.is_labels(row)):
             break
         found.append(int(body.numbers[at]))
     return found

@@ -48,15 +48,18 @@ def are_among(texts: pa.Array, words: Iterable[str]) -> Array:
 
 
 class TextColumn:
-    """Each different text is looked at once. `_positions` says which one a row holds."""
+    """Texts that repeat are looked at once. `_positions` says which one a row holds."""
 
     def __init__(
         self, name: str, cells: pa.Array, options: CellOptions, dialect: Dialect, findings: Findings
     ) -> None:
         self._name, self._options, self._dialect, self._findings = name, options, dialect, findings
-        coded = cells.dictionary_encode(null_encoding="encode")
-        coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
-        self._texts, self._positions = coded.dictionary.cast(TEXT), coded.indices.to_numpy()
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        if len(cells[:1000].unique()) == 1000:  # ids or measurements, which seldom repeat
+            self._texts, self._positions = cells.cast(TEXT), np.arange(len(cells))
+        else:
+            coded = cells.dictionary_encode(null_encoding="encode")
+            self._texts, self._positions = coded.dictionary.cast(TEXT), coded.indices.to_numpy()
         if options.missing and (is_declared := are_among(self._texts, options.missing)).any():
             findings.declared_blanks.extend([] if self._texts.null_count else [name])
             self._texts = pc.if_else(is_declared, None, self._texts)

@@ -163,3 +163,10 @@ def test_a_label_that_looks_like_a_blank_or_a_no_is_a_tick(names, labels, blank,
 )
 def test_any_other_marker_is_a_blank(data):
     assert prepared(data, blanks="no").constant_items == {"why": 0}
+
+
+def test_codes_are_found_however_late_they_come():
+    rows = "".join(f"{number / 7},1.{number % 9 + 1},{number + 10}\n" for number in range(40_000))
+    dataset = read(f"y,version,shop\n{rows}0.5,1.10,007\n")
+    assert dataset.frame.iloc[-1].tolist() == [0.5, "1.10", "007"]
+    assert note_codes(dataset) == ["codes"]

@@ -42,6 +42,7 @@ def test_what_surrounds_the_table_is_left_out(text, notes):
     "rows",
     [
         f"cm,kg\n{ROWS}",
+        f",$\n{ROWS}",
         f"{ROWS}Mean,6.7\nSD,1.5\nN,3\n",
         f"{ROWS}N,3\nMin,5\nMean,6.7\nSEM,0.9\n",
         f"{ROWS}Summe,20\nMittelwert,6.7\n",
@@ -297,6 +298,7 @@ def test_a_cell_may_span_lines_beside_a_harmless_quote():
         ("x,y\n1,1,176\n2,2,450\n", "ragged"),
         ("a,b,c\n7,5\n2,7\n", "ragged"),
         ("a,b;c\nx,y;z\n", "could separate the cells.*`delimiter`"),
+        ('// exported today\n{"a": 1}\n{"a": 2}\n', "not valid JSON"),
         (ROWS, "no header: row 1"),
         ("1,0,1\n", "no header"),
         ("Yes,No\nNo,No\nYes,Yes\n", "no header"),
