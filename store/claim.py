@@ -79,5 +79,5 @@ class Claim:
             end(connection, self.job, outcome.status)
 
     def fail(self, error: str) -> None:
-        with self.database.freeing_space(), self.fenced() as connection:
+        with self.database.using_ballast(), self.fenced() as connection:
             end(connection, self.job, Status.FAILED, error)

@@ -25,6 +25,7 @@ _POSTGRESQL_OPTIONS = {
     # Behind PgBouncer each transaction may get another session, so none may keep anything.
     "prepare_threshold": None,
 }
+_SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 _POSTGRESQL_DISK_FULL = "53100"
 _SECONDS_DEEMED_FULL = 30
 
@@ -107,7 +108,7 @@ class Database:
     def _name_a_full_disk(self, context: sa.engine.ExceptionContext) -> None:
         error = context.original_exception
         if (
-            getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            getattr(error, "sqlite_errorcode", None) in _SQLITE_DISK_FULL
             or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL
         ):
             self._last_full = time.monotonic()
@@ -143,9 +144,9 @@ class Database:
             )
             yield connection
 
-    def freeing_space(self) -> AbstractContextManager[None]:
-        """Wrap a write that deletes, so that it works on a full disk and gives the room back."""
-        return self.file.freeing_space() if self.file else nullcontext()
+    def using_ballast(self) -> AbstractContextManager[None]:
+        """Wrap a write that must work on a full disk. What it deletes goes back to the disk."""
+        return self.file.using_ballast() if self.file else nullcontext()
 
     def check_room(self, size: int, *, is_accepted: bool = False) -> None:
         """Refuse to take `size` more bytes of the disk. PostgreSQL's cannot be seen from here."""

@@ -85,7 +85,7 @@ def copy_file(database: Database, dataset_id: str, file: IO[bytes]) -> None:
 
 
 def delete(database: Database, owner: str, dataset_id: str) -> None:
-    with database.freeing_space(), database.write() as connection:
+    with database.using_ballast(), database.write() as connection:
         owned_row(connection, datasets, owner, dataset_id, lock=True)
         using = sa.select(jobs.c.id).where(jobs.c.dataset == dataset_id).limit(10)
         if job_ids := connection.scalars(using).all():

@@ -108,7 +108,7 @@ def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:
 
 def cancel(database: Database, owner: str, job_id: str) -> Job:
     """Cancel an unfinished job. Its worker finds out at its next write."""
-    with database.freeing_space(), database.write() as connection:
+    with database.using_ballast(), database.write() as connection:
         job = Job(**owned_row(connection, jobs, owner, job_id, lock=True))
         if job.status == Status.CANCELLED:
             return job
@@ -131,7 +131,7 @@ def end(connection: sa.Connection, job: Job, status: Status, error: str | None =
 
 def delete(database: Database, owner: str, job_id: str, *, force: bool = False) -> None:
     """Delete a job with its draws and results, and inline data that no other job uses."""
-    with database.freeing_space(), database.write() as connection:
+    with database.using_ballast(), database.write() as connection:
         job = Job(**owned_row(connection, jobs, owner, job_id, lock=True))
         hides_older = sa.select(HIDES_AN_OLDER_JOB).where(jobs.c.id == job_id)
         if not force and connection.scalar(hides_older):
@@ -177,7 +177,7 @@ def prune(
     with database.read() as connection:
         job_ids = connection.scalars(old.with_only_columns(jobs.c.id).order_by(jobs.c.number)).all()
     for job_id in job_ids:
-        with database.freeing_space(), database.write() as connection:
+        with database.using_ballast(), database.write() as connection:
             # Asked again, since a name may have come to point to it meanwhile.
             row = connection.execute(old.filter_by(id=job_id).with_for_update()).mappings().first()
             if row and not is_dry_run:

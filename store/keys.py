@@ -36,7 +36,7 @@ def create(
     key_id = secrets.token_hex(6)
     secret = f"bayesd_{key_id}_{secrets.token_hex(32)}"
     row = {"id": key_id, "digest": _digest(secret), "owner": owner, "read_only": read_only}
-    with database.write() as connection:
+    with database.using_ballast(), database.write() as connection:
         connection.execute(
             api_keys.insert().values(**row, is_operator=is_operator, created_at=Now())
         )
@@ -62,7 +62,7 @@ def list_all(database: Database) -> list[Key]:
 
 def revoke(database: Database, key_id: str) -> None:
     revoked_at = sa.func.coalesce(api_keys.c.revoked_at, Now())
-    with database.write() as connection:
+    with database.using_ballast(), database.write() as connection:
         revoking = api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=revoked_at)
         if connection.execute(revoking).rowcount == 0:
             raise NotFoundError("There is no key with that id. `bayesd keys list` shows the ids.")

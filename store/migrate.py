@@ -24,9 +24,12 @@ def alembic_config(connection: sa.Connection) -> Config:
 
 
 def migrate(database: Database, views: Mapping[str, Columns]) -> None:
-    with database.freeing_space():
+    with database.using_ballast():
         _check_usable(database)
         _upgrade(database, views)
+        # Even to read, SQLite needs a file that it keeps only while a connection stays in the pool.
+        with database.read() as connection:
+            connection.exec_driver_sql("SELECT * FROM alembic_version").all()
 
 
 def _check_usable(database: Database) -> None:

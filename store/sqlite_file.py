@@ -46,14 +46,17 @@ class SqliteFile:
             raise DiskFullError
 
     @contextmanager
-    def freeing_space(self) -> Iterator[None]:
-        """Wrap writes that must work even on a full disk."""
+    def using_ballast(self) -> Iterator[None]:
+        """Wrap writes that must work even on a full disk, and shrink the file after them."""
         if self._free_bytes < self._ballast_bytes:
             self._ballast.unlink(missing_ok=True)
-        yield
-        self.shrink()
-        if not self._ballast.exists() and self._free_bytes > 3 * self._ballast_bytes:
-            self._ballast.write_bytes(bytes(self._ballast_bytes))
+        try:
+            yield
+            self.shrink()
+        finally:
+            # At once, before whatever filled the disk takes this room too.
+            with suppress(OSError), self._ballast.open("ab") as ballast:
+                ballast.write(bytes(max(0, self._ballast_bytes - ballast.tell())))
 
     def shrink(self) -> None:
         """Give the disk back the unused pages and the log. What is left waits for the next call.

@@ -88,6 +88,22 @@ def test_a_disk_filled_by_something_else_can_be_recovered_from(disk, server):
     pd.testing.assert_frame_equal(api.draws(third), draws, check_exact=True)
 
 
+@pytest.mark.slow
+def test_a_server_killed_on_a_disk_that_keeps_filling_starts_and_deletes(disk):
+    with Server(disk.launcher, data_dir=disk.folder, checkpoint_seconds=0.05) as server:
+        api = server.client
+        datasets = [api.upload(b"x\n1\n2\n") for _ in range(3)]
+        running = f"/v1/jobs/{api.submit(endless_job())['id']}"
+        eventually(lambda: api.read(running)["progress"]["draws"] > 2)
+        disk.fill()
+        server.kill()
+        server.start()
+        eventually(lambda: server.log.count("Serving at") == 2)
+        for address in (running, *(f"/v1/datasets/{dataset}" for dataset in datasets)):
+            disk.fill()
+            assert api.delete(address).status_code == 204
+
+
 def test_a_finished_job_waits_for_room(disk, server):
     api = server.client
     disk.fill(leaving=3 * MIB)
