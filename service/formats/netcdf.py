@@ -84,9 +84,8 @@ class _Group:
         """Arrays that have a dimension in common share it."""
         key = name, tuple(dimension.coordinates)
         if key not in self._axes:
-            parts = dimension.parts if len(dimension.parts) > 1 else {}
-            more = {f"{name}_{part}": _texts(names) for part, names in parts.items()}
-            self._axes[key] = self.axis(name, _texts(key[1]), more)
+            # Its parts get no coordinates of their own, which ArviZ 1's `summary` cannot stack.
+            self._axes[key] = self.axis(name, _texts(key[1]))
         return self._axes[key]
 
     def add(self, name: str, axes: Sequence[str], dtype: Any) -> Any:

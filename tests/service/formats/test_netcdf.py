@@ -48,6 +48,23 @@ def flat(dataset):
     return np.concatenate([array.values.ravel() for array in dataset.data_vars.values()])
 
 
+def effective_parameters(data):
+    """ArviZ 1, which needs Python 3.12, renamed this and the plot below."""
+    import arviz
+
+    return getattr(arviz.loo(data), "p_loo" if arviz.__version__ < "1" else "p")
+
+
+def predictive_plot(data):
+    import arviz
+
+    if arviz.__version__ < "1":
+        return arviz.plot_ppc(data, num_pp_samples=10)
+    return (
+        arviz.plot_ppc_dist(data, num_samples=10, backend="matplotlib").viz["figure"].item().axes[0]
+    )
+
+
 def test_each_variable_is_an_array_and_arviz_finds_our_diagnostics(opened):
     import arviz
 
@@ -73,12 +90,13 @@ def test_arviz_summarises_a_probit_under_the_same_labels(api, scotch, exported):
     import arviz
 
     data, summary = exported(scotch), pd.DataFrame(api.table(scotch, "summary"))
-    assert set(data.groups()) == {"posterior", "sample_stats", "observed_data"}
+    assert set(data) == {"posterior", "sample_stats", "observed_data"}
     theirs = arviz.summary(data, round_to="none")
     assert theirs.index.tolist() == summary["parameter"].tolist()
     assert_allclose(theirs["ess_bulk"], summary["ess_bulk"], rtol=1e-6)
     assert_allclose(theirs["r_hat"], summary["rhat"], rtol=1e-6)
-    assert data.posterior["pair_item2"].values.tolist() == summary["item2"].dropna().tolist()
+    pairs = (summary["item"] + ", " + summary["item2"]).dropna()
+    assert data.posterior["pair"].values.tolist() == pairs.tolist()
     assert data.observed_data["y"].dims == ("observation", "item")
 
 
@@ -99,8 +117,8 @@ def test_a_regression_gives_arviz_its_summary_predictive_check_and_loo(api, expo
     assert_allclose(data.log_likelihood["y"], stats.norm.logpdf(rows["y"], mean, sd), rtol=1e-9)
     errors = (data.posterior_predictive["y"].values - mean) / sd
     assert stats.kstest(errors.ravel(), "norm").pvalue > 1e-4
-    assert 2 < arviz.loo(data).p_loo < 4  # three parameters
-    assert len(arviz.plot_ppc(data, num_pp_samples=10).lines) > 10
+    assert 2 < effective_parameters(data) < 4  # three parameters
+    assert len(predictive_plot(data).lines) > 10
 
 
 @pytest.mark.parametrize("has_gaps", [False, True])
@@ -117,8 +135,8 @@ def test_a_probit_gives_arviz_its_predictive_check_and_loo(api, exported, has_ga
     simulated = data.posterior_predictive["y"]
     assert_array_equal(simulated[-1, -1].isnull(), answers.isna())
     assert_allclose(simulated.mean(["chain", "draw", "observation"]), answers.mean(), atol=0.01)
-    assert 7 < arviz.loo(data).p_loo < 13  # ten parameters
-    assert arviz.plot_ppc(data, num_pp_samples=10).lines
+    assert 7 < effective_parameters(data) < 13  # ten parameters
+    assert predictive_plot(data).lines
 
 
 def test_each_chains_acceptance_is_in_a_table_and_in_the_file(api, line, exported):
