@@ -123,7 +123,6 @@ def test_a_regression_gives_arviz_its_summary_predictive_check_and_loo(api, expo
 
 @pytest.mark.parametrize("has_gaps", [False, True])
 def test_a_probit_gives_arviz_its_predictive_check_and_loo(api, exported, has_gaps):
-    import arviz
 
     request = small_probit_job()
     answers = pd.DataFrame(request["data"], dtype=float)
