@@ -19,6 +19,7 @@ NAMES = (
     "families_service",
     "files",
     "load",
+    "sharing",
     "flood",
     "large_jobs",
 )

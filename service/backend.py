@@ -26,6 +26,9 @@ log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 _COMPILING = "The kernels are being compiled. Jobs are accepted, and wait."
+_FAILED_TO_COMPILE = (
+    "The kernels cannot be loaded; see the log. Make room for their cache, or empty it."
+)
 _RETRY_SECONDS = 10
 
 
@@ -61,9 +64,9 @@ class Backend:
             try:
                 load_kernels(*KINDS)
                 self.why_no_kernels = None
-            except OSError as error:
-                self.why_no_kernels = f"The kernel cache cannot be written: {error.strerror}."
-                log.error("%s Free its disk, or set NUMBA_CACHE_DIR.", self.why_no_kernels)
+            except Exception:
+                self.why_no_kernels = _FAILED_TO_COMPILE
+                log.exception("The kernels cannot be loaded")
                 time.sleep(_RETRY_SECONDS)
         for kind in KINDS.values():
             for module in kind.slow_imports:

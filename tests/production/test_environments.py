@@ -1,5 +1,6 @@
 """The services and settings that bayesd meets in the field. It works, or says why in one line."""
 
+import errno
 import socket
 import sqlite3
 import subprocess
@@ -9,6 +10,8 @@ from contextlib import closing
 import psutil
 import pytest
 
+from runtime.settings import Settings
+from service.backend import Backend
 from store.database import Database
 from store.errors import ConflictError
 from store.migrate import migrate
@@ -163,3 +166,19 @@ def test_a_kernel_cache_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "file").touch()
     launcher = ["env", f"NUMBA_CACHE_DIR={tmp_path}/file/cache"]
     assert "NUMBA_CACHE_DIR" in failure(*SERVE, launcher=launcher, data_dir=tmp_path)
+
+
+def test_kernels_that_fail_to_load_are_reported_and_tried_again(tmp_path, monkeypatch):
+    backend, reported = Backend(Settings(data_dir=tmp_path)), []
+
+    def load_kernels(*_):
+        reported.append(backend.why_no_kernels)
+        if len(reported) == 1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("service.backend.load_kernels", load_kernels)
+    monkeypatch.setattr("service.backend._RETRY_SECONDS", 0)
+    backend.warm_up()
+    assert "being compiled" in reported[0]
+    assert "cannot be loaded" in reported[1]
+    assert backend.why_no_kernels is None
