@@ -7,8 +7,7 @@ from typing import Any
 
 from benchmarks.figure import Figure
 from benchmarks.harness import MB, MODES, embedded, on_cores, seconds, timed
-from runtime.database import open_database
-from runtime.settings import Settings
+from runtime.settings import Settings, open_database
 from store import keys
 from tests.support.programs import eventually
 from tests.support.requests import SCOTCH, endless_job, line_job

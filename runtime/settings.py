@@ -1,12 +1,18 @@
-"""Every setting. Each is read from the environment, as BAYESD_ and its name in capitals."""
+"""Every setting, and the database that they name.
+
+Each setting is read from the environment, as BAYESD_ and its name in capitals.
+"""
 
 from pathlib import Path
 
 import platformdirs
+import sqlalchemy as sa
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from store.database import parse_url
+from models.stored_tables import view_columns
+from store.database import Database, parse_url
+from store.migrate import migrate
 from tabular.limits import MIB, Limits
 
 _BROKER_SCHEMES = ("redis://", "rediss://", "redis+socket://", "sentinel://")
@@ -41,3 +47,22 @@ class Settings(BaseSettings, Limits):
         if url is not None and not url.startswith(_BROKER_SCHEMES):
             raise ValueError("It should look like redis://HOST:6379/0, or rediss:// for TLS")
         return url
+
+
+def database_url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        return sa.URL.create("sqlite", database=str(settings.data_dir / "bayesd.db"))
+    return parse_url(settings.database_url)
+
+
+def open_database(settings: Settings) -> Database:
+    if settings.database_url is None:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    database = Database(
+        database_url(settings),
+        stall_seconds=settings.lease_seconds,
+        quota_bytes=settings.max_stored_bytes,
+        reserve_bytes=settings.min_free_bytes,
+    )
+    migrate(database, view_columns())
+    return database

@@ -10,9 +10,8 @@ from fastapi import Depends, Request
 from threadpoolctl import threadpool_limits
 
 from models.registry import KINDS
-from runtime.database import open_database
 from runtime.problems import Problems
-from runtime.settings import Settings
+from runtime.settings import Settings, open_database
 from service.pools import Allowance, PoolName, create_pools
 from service.reports import Reports
 from service.results import Results

@@ -9,9 +9,8 @@ from celery import Celery, signals
 from threadpoolctl import threadpool_limits
 
 from models.registry import KINDS
-from runtime.database import open_database
 from runtime.problems import Problems
-from runtime.settings import Settings
+from runtime.settings import Settings, open_database
 from worker.attempt import run_next_job
 from worker.broker import check_broker, create_celery, on_message
 from worker.context import WorkerContext, load_kernels

@@ -36,7 +36,7 @@ def backup(
     data_dir: DataDir = None,
 ) -> None:
     """Copy the SQLite database as it is at one moment, while the server goes on."""
-    from runtime.database import database_url
+    from runtime.settings import database_url
     from store.database import Database
 
     # Not migrated, so that a backup before an upgrade is one that the old release can open.

@@ -82,6 +82,6 @@ def settings_for(data_dir: Path | None) -> "Settings":
 
 def database_for(data_dir: Path | None) -> "Database":
     with quick_imports():
-        from runtime.database import open_database
+        from runtime.settings import open_database
 
     return open_database(settings_for(data_dir))
