@@ -51,6 +51,7 @@ class Server:
         *,
         name: str | None = None,
         read: Mapping[str, Any] | None = None,
+        sampling: Mapping[str, Any] | None = None,
         wait: bool = True,
         allow_unconverged: bool = False,
         progress: bool = True,
@@ -63,13 +64,14 @@ class Server:
             data: A DataFrame, a file's path, an uploaded dataset, or a dict of columns.
             name: `latest(name)` finds the newest job of this name that succeeded.
             read: How to read the data, such as `{"missing": "-99"}`.
+            sampling: The job's `sampling`, whose fields may also be keywords of their own.
             wait: Whether to block until the job has ended, as `Fit.wait` does.
             allow_unconverged: Whether to return a job that has not converged, rather than raise.
             progress: Whether to show a progress bar in a terminal or a notebook.
-            fields: Those of the job's `sampling`, such as `seed`, and of its `model`.
+            fields: Those of `sampling`, such as `seed`, and of the job's `model`.
         """
-        sampling = {key: value for key, value in fields.items() if key in SAMPLING_FIELDS}
-        model = {key: value for key, value in fields.items() if key not in sampling}
+        model = {key: value for key, value in fields.items() if key not in SAMPLING_FIELDS}
+        sampling = {**(sampling or {}), **{key: fields[key] for key in fields if key not in model}}
         request = {"name": name, "model": {"kind": kind, **model}, "sampling": sampling}
         fit = self.submit(request, data, read=read)
         if wait:

@@ -44,8 +44,10 @@ def upload(connection: Connection, table: Uploadable, options: Mapping[str, Any]
             frame = table.rename(columns=str)
             file: tuple[str, Any] = "DataFrame", _as_parquet(frame)
             form = {} if "text" in options else {"text": _text_columns(frame)}
-        else:
+        elif isinstance(table, str | os.PathLike):
             file, form = (Path(table).name, stack.enter_context(Path(table).open("rb"))), {}
+        else:
+            raise TypeError(f"Give a DataFrame or a file's path. This is a {type(table).__name__}.")
         answer = connection.request("POST", "datasets", options, files={"file": file}, data=form)
     stored = answer.json()
     return Dataset(stored["id"], stored["rows"], stored["columns"], stored["notes"], connection)

@@ -97,6 +97,8 @@ def test_a_refusal_has_the_servers_message_and_leaves_no_dataset(server, running
     assert raised.value.status == 422
     with pytest.raises(bayesd.RefusalError, match=r"model\.sead"):
         server.regression("y ~ x", points, sead=1)
+    with pytest.raises(TypeError, match="DataFrame"):
+        server.probit(points.to_numpy())
     assert datasets(running) == before
 
 
@@ -119,7 +121,7 @@ def test_an_unconverged_job_raises_unless_allowed_and_can_be_extended(server, po
     with pytest.raises(bayesd.UnconvergedError) as raised:
         server.regression("y ~ x", points, draws=10)
     assert raised.value.fit.extend(target_ess=400).status == "succeeded"
-    fit = server.regression("y ~ x", points, draws=10, allow_unconverged=True)
+    fit = server.regression("y ~ x", points, sampling={"draws": 10}, allow_unconverged=True)
     assert len(fit.table("draws")) == 40
 
 
