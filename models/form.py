@@ -1,13 +1,15 @@
 """A kind of model's part of the form on a dataset's page."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 
 from tabular.limits import Limits
 from tabular.spec import Spec
+
+Position: TypeAlias = Callable[[str | None], str]
 
 
 class Fields(Protocol):
@@ -49,9 +51,20 @@ class Form:
         typed = {name: fields.get(self._prefix + name, "").strip() for name in self._fields}
         return {name: field_value(text) for name, text in typed.items() if text}
 
+    def fill(self, model: dict[str, Any], position: Position) -> list[tuple[str, str]]:
+        """The inverse of `read`. It takes out of `model` what it has a field for.
+
+        `model` lacks the fields that have their defaults. `position` gives a column's.
+        """
+        return [(self._prefix + name, field_text(model.pop(name))) for name in list(model)]
+
     def describe(self, model: dict[str, Any]) -> str:
         """A job's model in a line."""
         return ", ".join(f"{name}: {model[name]}" for name in self._fields if model.get(name))
+
+
+def field_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
 def field_value(text: str) -> Any:

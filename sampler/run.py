@@ -61,6 +61,7 @@ class Run:
         self.is_cut_short = False
         self.is_finished = False
         self.convergence = convergence(draws[:, :0])  # as of the last check; undefined before it
+        self._needed = 0.0  # sweeps after warm-up, as the last check foresaw
         self.saved_draws = draws.shape[1]  # the caller's mark, which thinning resets
         self._aim(plan.first_goal if plan.draws else max(plan.first_goal, position.goal))
 
@@ -136,6 +137,11 @@ class Run:
         return self._position.sweeps / (self.warmup + self._position.goal)
 
     @property
+    def sweeps_left(self) -> float:
+        """An estimate, which may lie beyond the next check, and may be infinite."""
+        return self.warmup + max(self._position.goal, self._needed) - self._position.sweeps
+
+    @property
     def is_converged(self) -> bool:
         """Short of the planned draws a run has not converged, however good it looks."""
         return self._sampled >= self._plan.first_goal and self._shortfall() <= 1
@@ -156,6 +162,7 @@ class Run:
         if self._sampled < self._position.goal:
             return
         self.convergence = _diagnose(self.draws, threads, interrupt)
+        self._needed = self._sampled * self._shortfall()
         self.is_finished = self.is_cut_short or self._plan.draws is not None or self.is_converged
         if self.is_finished:
             return

@@ -1,8 +1,10 @@
 """Sending results: the choice of format, ETags, file names and streaming."""
 
 import hashlib
+import re
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Literal
+from urllib.parse import quote
 
 import pandas as pd
 from fastapi import Request, Response
@@ -15,6 +17,7 @@ from service.formats import FORMATS
 from service.pools import PoolName
 from store.job import Job
 
+_JOB_NAME_CHARACTERS = 50
 _BYTES_IN_A_PART = 2**20
 _MEDIA_TYPES = {name: each.media_type for name, each in FORMATS.items()}
 
@@ -58,7 +61,7 @@ async def deliver(
         if tag in request.headers.get("If-None-Match", ""):
             return Response(status_code=304, headers=headers)
     if filename:
-        headers["Content-Disposition"] = f'attachment; filename="{filename}"'
+        headers["Content-Disposition"] = _attachment(job, filename)
     backend: Backend = request.app.state.backend
     await backend.pools[pool].open_answers.hold()
     stream = _lazily(chunks)
@@ -74,6 +77,15 @@ async def deliver(
 
     body = parts(b"" if request.method == "HEAD" else opening)
     return StreamingResponse(body, headers=headers, media_type=media_type)
+
+
+def _attachment(job: Job, filename: str) -> str:
+    """The job's name goes first, as its words alone, so that any file system takes it."""
+    words = re.findall(r"\w+", (job.name or "")[:_JOB_NAME_CHARACTERS])
+    name = "-".join([*words, filename])
+    if name.isascii():
+        return f'attachment; filename="{name}"'
+    return f"attachment; filename=\"{filename}\"; filename*=UTF-8''{quote(name)}"
 
 
 def _lazily(chunks: Callable[[], Iterator[bytes]]) -> Iterator[bytes]:

@@ -83,10 +83,18 @@ def newest(
     before: int | None = None,
     status: Status | None = None,
     name: str | None = None,
+    dataset: str | None = None,
 ) -> list[Job]:
     with database.read() as connection:
         rows = newest_rows(
-            connection, jobs, owner, limit=limit, before=before, status=status, name=name
+            connection,
+            jobs,
+            owner,
+            limit=limit,
+            before=before,
+            status=status,
+            name=name,
+            dataset=dataset,
         )
     return [Job(**row) for row in rows]
 
@@ -98,6 +106,13 @@ def latest(database: Database, owner: str, name: str) -> Job:
     if row is None:
         raise NotFoundError(f"No job named {name!r} has succeeded. GET /v1/jobs lists yours.")
     return Job(**row)
+
+
+def latest_among(database: Database, job_ids: Collection[str]) -> set[str]:
+    """Those that their names point to."""
+    with database.read() as connection:
+        query = sa.select(jobs.c.id).where(jobs.c.id.in_(job_ids), IS_LATEST)
+        return set(connection.scalars(query))
 
 
 def unfinished_among(database: Database, job_ids: Collection[str]) -> set[str]:

@@ -88,6 +88,7 @@ class _Attempt:
         self._sampling = Sampling.model_validate(claim.job.sampling)
         self._heartbeat = _Heartbeat(claim)
         self._seconds = claim.job.sampling_seconds  # over all attempts, for `max_seconds`
+        self._sweeps = 0
         self._sweeping_seconds = self._loading_seconds = self._saving_seconds = 0.0
 
     def run(self) -> Claim | None:
@@ -169,7 +170,10 @@ class _Attempt:
         run.check_if_due(self._threads, self._heartbeat.check)
         self._sweeping_seconds += seconds
         self._seconds += time.monotonic() - started
-        self._heartbeat.progress = self._heartbeat.progress.after(run)
+        self._sweeps += sweeps
+        needed = run.sweeps_left * self._sweeping_seconds / self._sweeps
+        left = min(needed, self._sampling.max_seconds - self._seconds)
+        self._heartbeat.progress = self._heartbeat.progress.after(run, left)
         return max(1, int(sweeps * min(8, _SLICE_SECONDS / max(seconds, 1e-6))))
 
     def _save(self, run: Run) -> None:

@@ -1,6 +1,5 @@
 """The probit's part of the model form."""
 
-import contextlib
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from models.form import Fields, Form
+from models.form import Fields, Form, Position, field_text, field_value
+from models.probit.spec import PriorSpec
 from models.probit.spellings import as_text
 from models.probit.wide import read_wide
 from report.text import counted
@@ -17,6 +17,9 @@ from tabular.messages import InputError, LimitError
 from tabular.reading.files import read_file
 from tabular.reading.options import ReadOptions
 
+_SCANNED_ROWS, _SCANNED_COLUMNS = 1000, 400
+_MOST_JOINED_OPTIONS = 100
+
 
 class ProbitForm(Form):
     title = "Yes/no items"
@@ -24,11 +27,20 @@ class ProbitForm(Form):
     template = "probit/form.html"
 
     def guess(self, frame: pd.DataFrame, limits: Limits) -> tuple[float, list[tuple[str, str]]]:
-        """Tick the items that the API would take."""
-        items: list[str] = []
-        with contextlib.suppress(InputError, LimitError):  # submitting the form gives the reason
+        """Tick the items that the API would take. If it would take none, say why, and do better."""
+        fields = []
+        try:
             items = read_wide(None, frame, [], limits).items
-        return len(items), [("items", str(frame.columns.get_loc(item))) for item in items]
+        except (InputError, LimitError) as error:
+            head = frame.iloc[:_SCANNED_ROWS, :_SCANNED_COLUMNS]
+            items = [name for name in head.columns if _is_item(head, name, limits)]
+            if len(items) < 2 and (joined := _joined_picks(head)):
+                return joined
+            fields = [("doubt", str(error))]
+        return len(items), fields + [("items", str(frame.columns.get_loc(item))) for item in items]
+
+    def context(self, fields: Fields) -> dict[str, Any]:
+        return {"has_prior": bool(_prior(fields))}
 
     def read(self, fields: Fields, columns: Mapping[str, str], limits: Limits) -> dict[str, Any]:
         items = _items(fields, columns)
@@ -38,13 +50,68 @@ class ProbitForm(Form):
             "covariates": fields.get("covariates", "").strip() or None,
             "count": columns.get(fields.get("count", "")),
             "blanks": fields.get("blanks", "") or None,
+            "prior": _prior(fields),
             "item_attributes": _attributes(fields.get("item_attributes", ""), unticked, limits),
         }
+
+    def fill(self, model: dict[str, Any], position: Position) -> list[tuple[str, str]]:
+        items, prior = model.pop("items"), model.pop("prior", {})
+        if isinstance(items, list):
+            fields = [("items", position(name)) for name in items]
+            if any(isinstance(value, list) for value in prior.values()):
+                model["items"] = items  # arrays follow the items' order, which ticks do not keep
+        else:
+            fields = [
+                ("layout", "long" if "id" in items else "joined"),
+                ("picks", position(items["column"])),
+                ("respondent", position(items.get("id"))),
+                ("separator", items.get("separator", "")),
+                ("options", "\n".join(items["options"])),
+            ]
+        # These were filled in for the earlier job, and must follow the new one's items.
+        count = len(items if isinstance(items, list) else items["options"])
+        usual = {"beta_mean": 0, "df": count + 1, "scale": 1}
+        prior = {name: value for name, value in prior.items() if value != usual.get(name)}
+        if not {"beta_mean", "beta_variance"} & set(prior):
+            prior.pop("units", None)
+        facts = pd.DataFrame(model.pop("item_attributes", {}))
+        return [
+            *fields,
+            *((name, model.pop(name, "")) for name in ("covariates", "blanks")),
+            *((f"prior.{name}", field_text(value)) for name, value in prior.items()),
+            ("count", position(model.pop("count", None))),
+            ("item_attributes", "" if facts.empty else facts.to_csv(index_label="item")),
+        ]
 
     def describe(self, model: dict[str, Any]) -> str:
         items = model["items"]
         names = items["options"] if isinstance(items, dict) else items
         return f"{counted(len(names), 'item')}: {', '.join(names[:20])}"
+
+
+def _is_item(frame: pd.DataFrame, name: str, limits: Limits) -> bool:
+    try:
+        read_wide([name], frame, [], limits)
+    except (InputError, LimitError):
+        return False
+    return frame[name].nunique(dropna=False) > 1
+
+
+def _joined_picks(frame: pd.DataFrame) -> tuple[float, list[tuple[str, str]]] | None:
+    """The first column whose cells are many mixtures of a few options, with their number."""
+    for position, (_, column) in enumerate(frame.items()):
+        cells = column.dropna().unique() if column.dtype == "str" else []
+        for separator in ";|,":
+            options = {option.strip() for cell in cells for option in cell.split(separator)}
+            if 1 < len(options) < min(len(cells), _MOST_JOINED_OPTIONS):
+                fields = [("layout", "joined"), ("picks", str(position)), ("separator", separator)]
+                return len(options), fields
+    return None
+
+
+def _prior(fields: Fields) -> dict[str, Any]:
+    typed = {name: fields.get(f"prior.{name}", "").strip() for name in PriorSpec.model_fields}
+    return {name: field_value(text) for name, text in typed.items() if text}
 
 
 def _items(form: Fields, columns: Mapping[str, str]) -> list[str] | dict[str, Any] | None:

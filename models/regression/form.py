@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from models.form import Fields, Form
+from models.form import Fields, Form, Position, field_text, field_value
 from models.regression.families import FAMILIES
 from models.regression.named_priors import NAMED_PRIORS, signature
 from tabular.limits import Limits
 from tabular.messages import InputError
 
 _SPARE_PRIOR_ROWS = 12
+_USUAL_PRIORS = {"*": "flat", "sigma": "jeffreys"}
 
 
 class _PriorRow(NamedTuple):
@@ -48,9 +49,8 @@ class RegressionForm(Form):
                 )
             if row.term in priors:
                 raise InputError(f"There are two priors for {row.term!r}. Keep one.")
-            density = "log_density" if re.search(r"\bvalue\b", row.prior) else "dist"
             bounds = {"lower": row.lower or None, "upper": row.upper or None}
-            priors[row.term] = {density: row.prior, **bounds}
+            priors[row.term] = bounds | _density(row)
         levels = [line for line in fields.get("levels", "").splitlines() if line.strip()]
         return {
             "formula": fields.get("formula", ""),
@@ -62,9 +62,38 @@ class RegressionForm(Form):
             "priors": priors,
         }
 
+    def fill(self, model: dict[str, Any], position: Position) -> list[tuple[str, str]]:
+        priors = model.pop("priors", {})
+        if "family" not in model and "|" not in model["formula"]:  # as filled in for a plain line
+            priors = {key: each for key, each in priors.items() if each != _USUAL_PRIORS.get(key)}
+        fields = [
+            *((name, model.pop(name, "")) for name in ("formula", "family")),
+            ("trials", position(model.pop("trials", None))),
+            ("regression.count", position(model.pop("count", None))),
+            ("levels", "\n".join(map(field_text, model.pop("levels", [])))),
+            ("link", "probit" * (model.pop("link", None) == "probit")),
+        ]
+        for term, prior in priors.items():
+            given = {"dist": prior} if isinstance(prior, str) else prior
+            text = given.get("dist") or given["log_density"]
+            row = term, text, field_text(given.get("lower")), field_text(given.get("upper"))
+            fields += zip(_PriorRow._fields, row, strict=True)
+        return fields
+
     def describe(self, model: dict[str, Any]) -> str:
         family = model.get("family", "gaussian")
         return str(model["formula"]) + ("" if family == "gaussian" else f" ({family})")
+
+
+def _density(row: _PriorRow) -> dict[str, Any]:
+    """A log-density may call its value by the term's own name, or come as the API would take it."""
+    if isinstance(given := field_value(row.prior), dict):
+        return given
+    if row.prior.partition("(")[0].strip() in (*NAMED_PRIORS, "lkj"):
+        return {"dist": row.prior}
+    own_name = rf"(?<![\w.]){re.escape(row.term)}(?![\w(])"
+    text = re.sub(own_name, "value", row.prior) if row.term[0].isalpha() else row.prior
+    return {"log_density": text} if re.search(r"\bvalue\b", text) else {"dist": row.prior}
 
 
 def _prior_rows(fields: Fields) -> list[_PriorRow]:

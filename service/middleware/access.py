@@ -69,6 +69,7 @@ class AccessMiddleware:
                 "This covers all owners, so it needs an operator's key. "
                 "`bayesd keys create --owner NAME --read-only --operator` makes one.",
             )
+        request.state.key = key
         return key.owner
 
 

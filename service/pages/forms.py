@@ -1,5 +1,6 @@
 """What a browser sent in a form, and the API's refusals of it, in the same words, in a page."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from service.backend import Backend, TheBackend
 from service.errors import STATUSES, ProblemDetails, refusal
 from service.middleware.proxy import own_path
-from service.pages.rendering import go_to, render
+from service.pages.rendering import go_to, render, request_state
 
 Fields = ImmutableMultiDict[str, str]
 
@@ -34,15 +35,22 @@ def filled_in(fields: Mapping[str, str], model: type[BaseModel]) -> dict[str, st
     return {name: text for name in model.model_fields if (text := fields.get(name, "").strip())}
 
 
+def idempotency_key(form: Fields) -> str | None:
+    """The same for a page's form that is sent twice unchanged, as by a double click."""
+    if "token" not in form:
+        return None
+    return "form-" + hashlib.sha256(ascii(form.multi_items()).encode()).hexdigest()
+
+
 async def attempt(backend: Backend, action: Awaitable[str], form_page: Page) -> Response:
     """Go to the address that a form's action gives, or show the form again with the refusal."""
     try:
         return go_to(await action)
     except tuple(STATUSES) as error:
-        return await backend.heavy(partial(_refused, error, form_page))
+        return await backend.heavy(partial(refused, error, form_page))
 
 
-def _refused(error: Exception, page: Page) -> Response:
+def refused(error: Exception, page: Page) -> Response:
     """Show a refusal in `page`. A fault of the program is raised again."""
     answer = refusal(error)
     if answer is None:
@@ -61,12 +69,13 @@ class RefusalPageMiddleware:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request_state.set(scope.setdefault("state", {}))
         if not _wants_page(scope):
             return await self.app(scope, receive, send)
         try:
             await self.app(scope, receive, send)
         except Exception as error:  # noqa: BLE001
-            response = _refused(error, lambda problem: render("refusal.html", refusal=problem))
+            response = refused(error, lambda problem: render("refusal.html", refusal=problem))
             await response(scope, receive, send)
 
 

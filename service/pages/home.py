@@ -3,6 +3,7 @@
 from functools import partial
 from importlib.resources import as_file, files
 from typing import Annotated, NamedTuple
+from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
@@ -75,13 +76,21 @@ class _Place(BaseModel):
 
 
 def _page(
-    backend: Backend, owner: str, place: _Place, form: Fields, refusal: ProblemDetails | None = None
+    backend: Backend,
+    owner: str,
+    place: _Place,
+    form: Fields,
+    like: str = "",
+    refusal: ProblemDetails | None = None,
 ) -> Response:
     database = backend.database
+    shown = jobs.newest(database, owner, limit=_JOBS_SHOWN + 1, before=place.jobs_before)
     return render(
         "home.html",
         examples=EXAMPLES,
-        jobs=jobs.newest(database, owner, limit=_JOBS_SHOWN + 1, before=place.jobs_before),
+        jobs=shown,
+        latest=jobs.latest_among(database, [job.id for job in shown]),
+        like=like,
         jobs_shown=_JOBS_SHOWN,
         datasets=datasets.newest(
             database, owner, limit=_DATASETS_SHOWN + 1, before=place.datasets_before
@@ -98,12 +107,17 @@ def home(place: Annotated[_Place, Query()], backend: TheBackend, owner: Owner) -
 
 
 @router.post("/")
-async def upload_file(request: Request, backend: TheBackend, owner: Owner) -> Response:
+async def upload_file(
+    request: Request, backend: TheBackend, owner: Owner, like: str = ""
+) -> Response:
+    """`like` is the id of a job whose model the form should start from."""
+
     async def store() -> str:
-        return f"/datasets/{(await store_upload(backend, owner, upload, ReadOptions())).id}"
+        dataset = await store_upload(backend, owner, upload, ReadOptions())
+        return f"/datasets/{dataset.id}" + (f"?like={quote(like, safe='')}" if like else "")
 
     async with received(request) as upload:
-        again = partial(_page, backend, owner, _Place(), upload.fields)
+        again = partial(_page, backend, owner, _Place(), upload.fields, like)
         return await attempt(backend, store(), again)
 
 

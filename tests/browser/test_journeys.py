@@ -1,6 +1,7 @@
 """From a file to its results, as a person would go."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -106,6 +107,7 @@ def test_a_named_job_gives_a_workbook_and_addresses_that_follow_its_name(page, k
     steps.fit(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the workbook").click()
+    assert download.value.suggested_filename == "Q1-Q2-sales-workbook.xlsx"
     assert "summary" in pd.ExcelFile(download.value.path(), engine="calamine").sheet_names
 
     page.get_by_role("button", name="Copy the address of summary").click()
@@ -126,7 +128,10 @@ def test_a_running_job_shows_progress_and_can_be_cancelled(page):
     steps.press(page, "Fit the model")
     draws = page.locator("#progress dd").first
     expect(draws).not_to_have_text(draws.inner_text())
-    steps.press(page, "Cancel the job")
+    expect(page.get_by_text(re.compile(r"About \d+ \w+ left"))).to_be_visible()
+    steps.unfold(page, "Cancel the job")
+    assert steps.shown_job(page)["status"] in ("queued", "running")
+    steps.press(page, "Discard the draws")
     expect(page.get_by_text("This job has no results")).to_be_visible()
     assert steps.shown_job(page)["status"] == "cancelled"
 

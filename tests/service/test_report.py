@@ -113,7 +113,8 @@ def test_the_report_is_self_contained_and_described(api, scotch):
     assert len(ids) == len(set(ids))
     for tag, attributes in page.elements:
         for link in {"src", "href", "xlink:href"} & set(attributes):
-            assert attributes[link].startswith("data:") or attributes[link][1:] in ids
+            is_inside = attributes[link].startswith("data:") or attributes[link][1:] in ids
+            assert is_inside or (tag, attributes[link]) == ("a", f"../../../jobs/{scotch['id']}")
         assert tag != "svg" or len(attributes["aria-label"]) > 30
 
 

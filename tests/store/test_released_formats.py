@@ -22,6 +22,7 @@ def test_a_released_database_can_be_read_and_extended(version, tmp_path):
             job, summary = then["job"], pd.DataFrame(then["summary"])
             if job["model"]["kind"] == "probit":
                 job["model"]["prior"].setdefault("form", "edwards_allenby")
+            job["progress"].setdefault("seconds_left", None)
             assert api.read(f"/v1/jobs/{job['id']}").items() >= job.items()
             assert api.read(f"/v1/latest/{job['name']}/summary") == then["summary"]
 

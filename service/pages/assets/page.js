@@ -1,8 +1,24 @@
 // Conveniences only: every page works without them.
 
-// A chosen or dropped file goes at once, unless its reading options are being set.
-document.querySelector(".upload [type=file]")?.addEventListener("change", ({ target }) => {
-  if (!target.form.querySelector("details").open) target.form.requestSubmit();
+// A chosen or dropped file goes at once, unless its reading options are being set. That is taken
+// to be so when a file that was just refused is chosen again.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches(".upload [type=file]") || !target.files.length) return;
+  const options = target.form.querySelector("details");
+  const hasOptions = [...options.querySelectorAll("[name]")].some((field) => field.value);
+  const advice = document.getElementById("advice");
+  const file = `${target.files[0].size} ${target.files[0].name}`;
+  const isMended = advice && !hasOptions && file !== sessionStorage.lastFile;
+  sessionStorage.lastFile = file;
+  if (!options.open || isMended) return target.form.requestSubmit();
+  if (!advice) return;
+  document.querySelector("[role=alert]")?.classList.replace("alert", "notice");
+  advice.textContent = "That was the last attempt. Set the options, then press “Read the file”.";
+});
+
+// A form's token makes a second click harmless. After Back, the same form means a new job.
+addEventListener("pageshow", () => {
+  for (const field of document.getElementsByName("token")) field.value = Math.random();
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -19,9 +35,11 @@ document.addEventListener("click", ({ target }) => {
 
 // Swaps parts in place: a reload would take the focus, and break off a click on its way.
 async function follow(progress) {
-  const html = await fetch(progress.dataset.address, { headers: { Accept: "text/html" } })
+  const options = { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(10_000) };
+  const html = await fetch(progress.dataset.address, options)
     .then((answer) => (answer.status < 500 ? answer.text() : null))
     .catch(() => null);
+  document.getElementById("outage").hidden = html !== null;
   if (html === null) return setTimeout(follow, 2000, progress); // the server may be restarting
   const fresh = new DOMParser().parseFromString(html, "text/html");
   document.title = fresh.title;
