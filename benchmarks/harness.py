@@ -79,8 +79,8 @@ def download(server: Server, path: str, **params: Any) -> int:
 
 
 def slowest_table(server: Server, job: dict[str, Any]) -> tuple[float, str]:
-    """Its seconds and its name."""
-    names = [table["name"] for table in server.client.table(job, "tables")]
+    """Its seconds and its name, of those that are not listed as costly."""
+    names = [each["name"] for each in server.client.table(job, "tables") if not each["is_costly"]]
     return max((seconds(download, server, f"/v1/jobs/{job['id']}/{name}"), name) for name in names)
 
 

@@ -78,6 +78,7 @@ class Fit(Generic[ProblemT]):
     draws: Draws
     limits: Limits = field(default_factory=Limits)
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+    is_prior_only: bool = False  # the draws are the prior's
 
     @functools.cached_property
     def parameters(self) -> pd.DataFrame:

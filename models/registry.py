@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from models.evaluation import COMMON_TABLES
+from models.evaluation import COMMON_PREDICTIONS, COMMON_TABLES
 from models.form import Form
 from models.kind import ModelKind
 from models.probit.kind import PROBIT
 from models.regression.kind import REGRESSION
-from models.table import Table
+from models.table import Prediction, Table
 
 KINDS = {kind.name: kind for kind in (PROBIT, REGRESSION)}
 
@@ -24,6 +24,10 @@ def any_model() -> Any:
 
 def tables_of(kind: ModelKind) -> dict[str, Table]:
     return {table.name: table for table in (*COMMON_TABLES, *kind.tables)}
+
+
+def predictions_of(kind: ModelKind) -> dict[str, Prediction]:
+    return {each.name: each for each in (*kind.predictions, *COMMON_PREDICTIONS)}
 
 
 def forms() -> dict[str, Form]:

@@ -30,7 +30,8 @@ class Table:
     """Rows computed from a fit.
 
     `row` lists the fixed columns in order. It allows extras if the data names further columns.
-    A `stored` table is kept at its default options when the job finishes.
+    A `stored` table is kept at its default options when the job finishes. A costly one has
+    `is_quick`: where that is false, it is computed only when it is asked for by name.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Table:
     compute: Callable[[Fit[Any], Any], pd.DataFrame]
     options: type[Options] = Options
     stored: bool = False
+    is_quick: Callable[[Fit[Any]], bool] | None = None
 
 
 @dataclass(frozen=True)

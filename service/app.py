@@ -19,7 +19,7 @@ from service.middleware.outcome import OutcomeMiddleware
 from service.middleware.proxy import PrefixMiddleware
 from service.pages.forms import RefusalPageMiddleware
 from service.pools import CallerMiddleware
-from service.routes import datasets, health, jobs
+from service.routes import compare, datasets, health, jobs
 from service.routes.draws import draws_routes
 from service.routes.predictions import prediction_routes
 from service.routes.report import report_routes
@@ -68,6 +68,7 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
     for address in ADDRESSES:
         for routes in (table_routes, draws_routes, prediction_routes, report_routes):
             app.include_router(routes(address))
+    app.include_router(compare.router)
     app.include_router(health.router)
     app.include_router(pages.router)
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import pandas as pd
 from pydantic import BaseModel
 
+from models.evaluation.loo import Candidate, compare
 from models.problem import Fit, Problem
-from models.registry import KINDS, tables_of
+from models.registry import KINDS, predictions_of, tables_of
 from models.stored_tables import SAMPLE_STATS, VARIABLES, SampleStatsRow, from_records
 from models.table import Options, Prediction, Table
 from models.variables import Variable, from_json
@@ -19,14 +20,16 @@ from runtime.problems import Problems
 from runtime.settings import Settings
 from sampler.cancellation import stop_if_cancelled
 from sampler.protocol import Draws
-from store import checkpoints, results
+from store import checkpoints, jobs, results
 from store.checkpoints import DrawsShape
 from store.database import Database
 from store.errors import ConflictError, NotFoundError
-from store.job import WITH_RESULTS, Job
-from tabular.messages import InputError, Note, listed
+from store.job import WITH_RESULTS, Job, Status
+from tabular.messages import InputError, LimitError, Note, listed
 
 Definition = TypeVar("Definition", Table, Prediction)
+
+MOST_COMPARED = 10
 
 _DRAWS_IN_A_SHEET = 250
 _LONGEST = 30_000  # characters of a setting, which must fit in a cell
@@ -42,6 +45,12 @@ def with_results(job: Job) -> Job:
     raise ConflictError(
         f"This job is still {job.status}. GET /v1/jobs/{job.id}?wait=60 returns when it finishes."
     )
+
+
+def jobs_to_compare(database: Database, owner: str, ids: list[str]) -> list[Job]:
+    if not 2 <= len(distinct := dict.fromkeys(ids)) <= MOST_COMPARED:
+        raise InputError(f"Choose 2 to {MOST_COMPARED} different jobs, not {len(distinct):,}.")
+    return [with_results(jobs.get(database, owner, each)) for each in distinct]
 
 
 def job_tables(job: Job) -> dict[str, Table]:
@@ -80,7 +89,7 @@ def find_table(job: Job, name: str) -> Table:
 
 
 def find_prediction(job: Job, name: str) -> Prediction:
-    return _find(job, name, {each.name: each for each in KINDS[job.kind].predictions})
+    return _find(job, name, predictions_of(KINDS[job.kind]))
 
 
 def _find(job: Job, name: str, offered: dict[str, Definition]) -> Definition:
@@ -146,6 +155,16 @@ class Results:
         stop_if_cancelled()
         return table.compute(self.fit(job), options)
 
+    def comparison(self, chosen: list[Job]) -> pd.DataFrame:
+        return compare(
+            [
+                Candidate(
+                    job.id, job.name, job.dataset, job.status == Status.SUCCEEDED, self.fit(job)
+                )
+                for job in chosen
+            ]
+        )
+
     def notes(self, job: Job) -> pd.DataFrame:
         return pd.DataFrame(job.notes, columns=list(Note.model_fields), dtype="str")
 
@@ -159,15 +178,23 @@ class Results:
     def sheets(self, job: Job) -> dict[str, pd.DataFrame]:
         """The tables at their defaults, but those with a row per draw thinned to fit a sheet."""
         thin = -(-DrawsShape.of(job).draws // _DRAWS_IN_A_SHEET)
-        tables = {
-            name: self.table(job, name, table.options.model_validate({"thin": thin}))
-            for name, table in job_tables(job).items()
-        }
         return {
             "about": _about(job),
-            **tables,
+            **{name: self._sheet(job, table, thin) for name, table in job_tables(job).items()},
             **{each.name: each.read(self, job) for each in JOB_TABLES},
         }
+
+    def _sheet(self, job: Job, table: Table, thin: int) -> pd.DataFrame:
+        """The table, or else why it is not there."""
+        reason = (
+            f"This takes a while for this job, so it is only at /v1/jobs/{job.id}/{table.name}."
+        )
+        try:
+            if table.is_quick is None or table.is_quick(self.fit(job)):
+                return self.table(job, table.name, table.options.model_validate({"thin": thin}))
+        except (InputError, LimitError) as error:
+            reason = str(error)
+        return pd.DataFrame({"left_out": [reason]})
 
     def blocks(self, job: Job, thin: int) -> Iterator[tuple[int, int, Draws]]:
         """Every `thin`-th draw, in blocks: the chain, a position among those kept, and draws."""

@@ -1,5 +1,7 @@
 """Refusals and notes. Each names the cause and the way out, and reaches the user as it is."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, Field
 
 
@@ -23,7 +25,7 @@ def cell(column: str, position: int) -> str:
     return f"column {column!r}, data row {position + 1}"
 
 
-def listed(names: list[str], most: int = 10) -> str:
+def listed(names: Sequence[str], most: int = 10) -> str:
     """Quote names for a message, cutting a long list short."""
     shown = ", ".join(map(repr, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

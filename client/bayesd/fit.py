@@ -132,10 +132,11 @@ class Fit:
         """`force` deletes it even if its name would then point to an older job."""
         self._connection.request("DELETE", self._path, {"force": force})
 
-    def tables(self) -> dict[str, str]:
-        """What each of this job's tables holds, by name."""
+    def tables(self, *, costly: bool = True) -> dict[str, str]:
+        """What each table holds, by name. The `costly` ones can take as long as the fit."""
         entries = self._connection.request("GET", f"{self._path}/tables").json()
-        return {entry["name"]: entry["description"] for entry in entries}
+        kept = (entry for entry in entries if costly or not entry["is_costly"])
+        return {entry["name"]: entry["description"] for entry in kept}
 
     def table(self, name: str, /, **options: Any) -> pd.DataFrame:
         """One of `tables()`, or `draws`. For example, `table("summary", level=0.9)`."""

@@ -6,7 +6,7 @@ how far each draw moves the average, so the cost is not draws × rows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,21 @@ from models.problem import Fit, mean_draw, once_per_fit
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
+from tabular.formula.columns import Columns
 from tabular.formula.levels import spell
 from tabular.formula.predictors import Predictor
+from tabular.messages import InputError, listed
 
 _FEWEST_DRAWS, _MOST_DRAWS = 500, 4000
 _FEWEST_ROWS, _MOST_ROWS = 64, 1000  # under each draw
 _FEWEST_ROWS_AT_MEAN, _MOST_ROWS_AT_MEAN = 256, 2**17
 _WORK, _WORK_AT_MEAN = 10**7, 4 * 10**7  # in cells
 _STEP, _LEAST_STEP = 1e-4, 1e-7  # of a predictor's standard deviation
+_WORK_PER_CELL = 50  # of a prediction, whose limit this shares
 _CURVE_POINTS = 25
+_MOST_GROUPS = 50
+
+_ByGroup: TypeAlias = dict[str | None, Array]  # each is (draws, outcomes, edits or comparisons)
 
 
 class _Effect(BaseModel):
@@ -40,6 +46,11 @@ class EffectRow(Change, _Effect):
     baseline: str | None = Field(description="What it is changed from. Null for a slope")
     unit: str = Field(description="The change in words")
     category: str | None = Field(description="The answer whose probability changes, if ordinal")
+    by: str | None = Field(description="With `by`, the value of that column in the rows averaged")
+
+
+class EffectOptions(IntervalOptions):
+    by: str | None = Field(None, description="A column of the model: average within its values")
 
 
 class _Edit(NamedTuple):
@@ -55,46 +66,81 @@ class _Comparison(NamedTuple):
     labels: tuple[str, str, str | None, str | None, str]  # term, predictor, level, baseline, unit
 
 
-def effects(fit: Fit[Any], options: IntervalOptions) -> pd.DataFrame:
-    comparisons, draws = _effect_draws(fit)
+def effects(fit: Fit[Any], options: EffectOptions) -> pd.DataFrame:
+    comparisons, by_group = _effect_draws(fit) if options.by is None else _compare(fit, options.by)
     names = ["term", "predictor", "level", "baseline", "unit"]
     labels = pd.DataFrame([each.labels for each in comparisons], columns=names, dtype="str")
-    rows = outcome_labels(fit).merge(labels, how="cross")
-    found = describe(draws.reshape(len(draws), -1), options.level, options.interval)
-    return rows.assign(**found)[list(EffectRow.model_fields)]
+    return _table(fit, labels, by_group, options)[list(EffectRow.model_fields)]
 
 
-def effect_curve(fit: Fit[Any], predictor: str, level: float = 0.95) -> pd.DataFrame:
+def effect_curve(
+    fit: Fit[Any], predictor: str, level: float = 0.95, by: str | None = None
+) -> pd.DataFrame:
     """The mean response with every row set to each level, or to values across the range.
 
-    The columns are item, category, value, mean, lower and upper.
+    The columns are item, category, value, mean, lower, upper and by.
     """
     observed = fit.problem.observed
     chosen = next(each for each in observed.predictors if each.name == predictor)
     values = np.unique(observed.numbers(chosen))
     if not chosen.levels and len(values) > _CURVE_POINTS:
         values = np.linspace(values[0], values[-1], _CURVE_POINTS)
-    draws = _averages(fit, [_set_to(chosen, value) for value in values])
+    by_group = _averages(fit, [_set_to(chosen, value) for value in values], by)
     if observed.is_binary or observed.categories:
-        draws = draws.clip(0, 1)
-    rows = outcome_labels(fit).merge(pd.DataFrame({"value": as_cells(chosen, values)}), how="cross")
-    found = describe(draws.reshape(len(draws), -1), level, "eti")
-    return rows.assign(**{name: found[name] for name in ("mean", "lower", "upper")})
+        by_group = {group: draws.clip(0, 1) for group, draws in by_group.items()}
+    labels = pd.DataFrame({"value": as_cells(chosen, values)})
+    table = _table(fit, labels, by_group, IntervalOptions(level=level, interval="eti"))
+    return table.drop(columns=["sd", "prob_positive"])
 
 
-@once_per_fit
-def _effect_draws(fit: Fit[Any]) -> tuple[list[_Comparison], Array]:
-    """The comparisons, and their draws: (draws, outcomes, comparisons)."""
+def _table(
+    fit: Fit[Any], labels: pd.DataFrame, by_group: _ByGroup, options: IntervalOptions
+) -> pd.DataFrame:
+    rows = outcome_labels(fit).merge(labels, how="cross")
+    parts = [
+        rows.assign(
+            **describe(draws.reshape(len(draws), -1), options.level, options.interval), by=group
+        )
+        for group, draws in by_group.items()
+    ]
+    return pd.concat(parts, ignore_index=True).astype({"by": "str"})
+
+
+def _compare(fit: Fit[Any], by: str | None = None) -> tuple[list[_Comparison], _ByGroup]:
     observed = fit.problem.observed
     comparisons = [each for one in observed.predictors for each in _comparisons(observed, one)]
     if not comparisons:
-        return [], np.empty((2, 0))
+        return [], dict.fromkeys(_groups(observed, by), np.empty((2, 0)))
     # The levels of a category share their baseline's edit.
     edits = {id(edit): edit for each in comparisons for edit in (each.before, each.after)}
     place = {key: position for position, key in enumerate(edits)}
-    averages = _averages(fit, list(edits.values()))
     before, after = np.array([(place[id(a)], place[id(b)]) for a, b, _ in comparisons]).T
-    return comparisons, averages[..., after] - averages[..., before]
+    averages = _averages(fit, list(edits.values()), by).items()
+    return comparisons, {group: each[..., after] - each[..., before] for group, each in averages}
+
+
+_effect_draws = once_per_fit(_compare)
+
+
+def _groups(observed: Observations, by: str | None) -> dict[str | None, Array]:
+    """The positions of each group's rows, in random order."""
+    if by is None:
+        return {None: observed.sample(_MOST_ROWS_AT_MEAN)}
+    if by not in observed.frame:
+        names = [each.name for each in observed.predictors]
+        advice = f"Use one of {listed(names)}." if names else "It has no predictors."
+        raise InputError(f"`by` is {by!r}, which is not a column of the model. {advice}")
+    if (count := observed.frame[by].nunique()) > _MOST_GROUPS:
+        raise InputError(
+            f"`by` is {by!r}, which has {count:,} values. It can have {_MOST_GROUPS} at most: for "
+            "the effect at chosen values of a number, use `contrast`."
+        )
+    columns, rows = (
+        Columns(observed.frame, np.arange(len(observed))),
+        observed.sample(len(observed)),
+    )
+    codes = columns.codes(by, levels := columns.levels(by))[rows]
+    return {level: rows[codes == code] for code, level in enumerate(levels)}
 
 
 def _comparisons(observed: Observations, predictor: Predictor) -> Iterator[_Comparison]:
@@ -139,18 +185,23 @@ def _slope(predictor: Predictor, least: float, most: float, sd: float) -> tuple[
     return _Edit(predictor, lambda x: ends(x)[::2]), _Edit(predictor, lambda x: ends(x)[1:])
 
 
-def _averages(fit: Fit[Any], edits: Sequence[_Edit]) -> Array:
-    """The weighted mean response over the fitted rows after each edit: (draws, outcomes, edits)."""
-    observed, outcomes = fit.problem.observed, len(outcome_labels(fit))
-    cells = len(edits) * outcomes
-    count = np.clip(_WORK // (cells * _FEWEST_ROWS), _FEWEST_DRAWS, _MOST_DRAWS)
+def _averages(fit: Fit[Any], edits: Sequence[_Edit], by: str | None) -> _ByGroup:
+    """The weighted mean response over each group's rows, after each edit."""
+    groups, outcomes = _groups(fit.problem.observed, by), len(outcome_labels(fit))
+    copies = len(edits) * len(groups)
+    count = np.clip(_WORK // (copies * outcomes * _FEWEST_ROWS), _FEWEST_DRAWS, _MOST_DRAWS)
     draws = at_most(fit.pooled, int(count)).astype(float)
-    sampled = np.clip(_WORK // (cells * len(draws)), _FEWEST_ROWS, _MOST_ROWS)
-    everyone = _WORK_AT_MEAN // (len(edits) * (_terms(fit) + 2 * outcomes))
-    rows = observed.sample(int(np.clip(everyone, _FEWEST_ROWS_AT_MEAN, _MOST_ROWS_AT_MEAN)))
-    departures = _average(fit, np.vstack([draws, draws.mean(axis=0)]), edits, rows[:sampled])
-    averages: Array = departures[:-1] - departures[-1]
-    averages += _average(fit, mean_draw(fit)[None], edits, rows)
+    draws = np.vstack([draws, draws.mean(axis=0)])
+    sampled = np.clip(_WORK // (copies * outcomes * len(draws)), _FEWEST_ROWS, _MOST_ROWS)
+    everyone = max(_WORK_AT_MEAN // (copies * (_terms(fit) + 2 * outcomes)), _FEWEST_ROWS_AT_MEAN)
+    work = copies * outcomes * len(draws) * sampled
+    advice = "Effects count as cells: fit fewer items or predictors, or use `by` with fewer values."
+    fit.limits.check("max_prediction_cells", int(work // _WORK_PER_CELL), advice)
+    averages = {}
+    for group, rows in groups.items():
+        departures = _average(fit, draws, edits, rows[:sampled])
+        centre = _average(fit, mean_draw(fit)[None], edits, rows[:everyone])
+        averages[group] = departures[:-1] - departures[-1] + centre
     return averages
 
 
@@ -185,5 +236,5 @@ EFFECTS = Table(
     description="Each predictor's average marginal effect on the expected response.",
     row=EffectRow,
     compute=effects,
-    options=IntervalOptions,
+    options=EffectOptions,
 )

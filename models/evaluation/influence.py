@@ -12,7 +12,13 @@ import pandas as pd
 from scipy.special import fdtrc, ndtr
 
 from models.evaluation.draws import blocks, items
-from models.evaluation.linearised import Linearised, cumulative, linearised, normal_scores
+from models.evaluation.linearised import (
+    Linearised,
+    cumulative,
+    has_groups,
+    linearised,
+    normal_scores,
+)
 from models.problem import Fit, mean_draw, once_per_fit
 from sampler.protocol import Array
 from tabular.formula.design import INTERCEPT
@@ -56,7 +62,7 @@ def _findings(fit: Fit[Any]) -> list[_Finding]:
 def searched_model(fit: Fit[Any]) -> Linearised | None:
     """What the search for rows that pull a coefficient works on, if there can be one."""
     # The linearisation holds group effects fixed, though they would take up most of a row's pull.
-    return None if (fit.parameters["kind"] == "group_effect").any() else linearised(fit)
+    return None if has_groups(fit) else linearised(fit)
 
 
 def _outliers(fit: Fit[Any]) -> Iterator[_Finding]:

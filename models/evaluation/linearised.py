@@ -65,6 +65,10 @@ def normal_scores(probabilities: Array) -> Array:
     return scores
 
 
+def has_groups(fit: Fit[Any]) -> bool:
+    return bool((fit.parameters["kind"] == "group_effect").any())
+
+
 @once_per_fit
 def linearised(fit: Fit[Any]) -> Linearised | None:
     """None if there are no coefficients, too many, or too few draws to know their covariance."""

@@ -5,15 +5,20 @@ a hard bound, which no power of the prior would move. Every other parameter is j
 posterior responds to power-scaling the prior (Kallioinen and others, 2024).
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, Field
 from scipy.special import ndtr, ndtri, stdtr
 
-from models.evaluation.linearised import linearised
+from models.evaluation.draws import blocks
+from models.evaluation.linearised import has_groups, linearised
+from models.evaluation.loo import is_quick, pointwise
 from models.problem import Fit, mean_draw, once_per_fit
-from sampler.diagnostics.series import at_most
+from models.table import Options, Table
+from sampler.diagnostics.importance import power_sensitivity
+from sampler.diagnostics.series import at_most, by_parameter
 from sampler.protocol import Array
 from tabular.messages import Note, listed
 
@@ -28,6 +33,37 @@ _MONTE_CARLO_ERRORS = 4
 _CLEAR_SIGN, _UNCLEAR_ESTIMATE = 0.975, 1.64
 
 
+class SensitivityRow(BaseModel):
+    parameter: str
+    prior: float | None = Field(
+        description="How fast the posterior changes as the prior is raised to a power. Under 0.05 "
+        "is slight"
+    )
+    likelihood: float | None = Field(description="The same for the likelihood")
+    diagnosis: Literal["prior_conflict", "prior_matters"] | None = Field(
+        description="The note that names this parameter, if one does"
+    )
+
+
+def sensitivity(fit: Fit[Any], _: Options) -> pd.DataFrame:
+    log_likelihood = pointwise(fit).totals
+    draws = at_most(fit.pooled, len(log_likelihood))
+    parts = blocks(len(draws), 8 * draws.shape[1])
+    log_prior = np.concatenate([fit.problem.log_prior(draws[at].astype(float)) for at in parts])
+    kept = np.isfinite(log_prior)  # rounding can put a draw just past a bound
+    columns = np.flatnonzero(fit.parameters["kind"] != "group_effect")
+    prior, likelihood = by_parameter(
+        lambda series: np.array(
+            [power_sensitivity(series, each[kept]) for each in (log_prior, log_likelihood)]
+        ),
+        draws[np.ix_(kept, columns)],
+    )
+    labels = fit.parameters["parameter"].take(columns).reset_index(drop=True)
+    diagnoses = "prior_" + prior_findings(fit).set_index("parameter")["diagnosis"]
+    table = pd.DataFrame({"parameter": labels, "prior": prior, "likelihood": likelihood})
+    return table.assign(diagnosis=labels.map(diagnoses).astype("str"))
+
+
 @once_per_fit
 def prior_findings(fit: Fit[Any]) -> pd.DataFrame:
     """The parameters whose prior is in `conflict` with the data, or `matters` more than it.
@@ -39,13 +75,16 @@ def prior_findings(fit: Fit[Any]) -> pd.DataFrame:
     conflicts, matters = np.zeros((2, count), bool)
     estimate, error, freedom = _data_alone(fit)
     if len(fit.pooled) >= _FEWEST_DRAWS:
-        is_known = np.isfinite(estimate)
-        if (known := np.flatnonzero(is_known)).size:
+        if (known := np.flatnonzero(np.isfinite(estimate))).size:
             found = _against_data(fit, known, estimate[known], error[known], freedom[known])
             conflicts[known], matters[known] = found
-        others = np.flatnonzero(~is_known & (fit.parameters["kind"] != "group_effect"))
+        if has_groups(fit):  # the estimates hold the effects fixed, so they stop short
+            estimate[:] = error[:] = np.nan
+        others = np.flatnonzero(np.isnan(estimate) & (fit.parameters["kind"] != "group_effect"))
         if others.size:
-            conflicts[others], matters[others] = _by_power_scaling(fit, others)
+            is_pulled, is_decided = _by_power_scaling(fit, others)
+            conflicts[others] |= is_pulled
+            matters[others] |= is_decided
     table = fit.parameters[["parameter", "item", "term"]].assign(
         diagnosis=np.where(conflicts, "conflict", "matters"), data_estimate=estimate, data_se=error
     )
@@ -64,7 +103,7 @@ def _data_alone(fit: Fit[Any]) -> Array:
         freedom = model.freedom
         scale = np.sqrt((model.unexplained(model.pearson) ** 2).sum(axis=1) / freedom)
         sigmas = np.flatnonzero(fit.parameters["kind"] == "sigma")
-        if len(sigmas) == len(scale):
+        if len(sigmas) == len(scale) and not has_groups(fit):
             sigma = centre[sigmas]
             found[:, sigmas] = sigma * scale, sigma / np.sqrt(2 * freedom), freedom
     spread = np.linalg.solve(model.triangle.mT, model.root)
@@ -152,3 +191,12 @@ def prior_notes(fit: Fit[Any]) -> list[Note]:
         )
         notes.append(Note(code="prior_matters", message=message))
     return notes
+
+
+SENSITIVITY = Table(
+    name="sensitivity",
+    description="How much each parameter's posterior depends on the prior, and on the data.",
+    row=SensitivityRow,
+    compute=sensitivity,
+    is_quick=is_quick,
+)

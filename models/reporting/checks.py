@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from models.evaluation.influence import influential_rows, searched_model
+from models.evaluation.loo import is_quick
 from models.evaluation.residuals import residual_points, shape_checks
 from models.reporting.outline import (
     Picture,
@@ -58,6 +59,14 @@ def check_sentences(source: Source) -> Iterator[str]:
             tried = len(model.positions)
             where = f" in a sample of {tried:,}" if tried < len(observed) else ""
             yield f"A search for rows that pull a coefficient their way found none{where}."
+    if is_quick(source.fit):
+        score = records(source.table("loo"))[0]
+        if score.n_high_k:
+            yield (
+                f"Leaving out one row at a time changes the fit a lot for {score.n_high_k:,} of "
+                f"{score.n:,}, so a comparison of this model with another is unreliable. The "
+                "table `influence` lists those rows."
+            )
     yield (
         "No check looks for an interaction or a column that the model leaves out, or tells "
         "whether the rows are a fair sample."

@@ -1,5 +1,7 @@
 """A report's contents: what its kind of model supplies, and what every kind shares."""
 
+from models.evaluation.loo import is_quick
+from models.evaluation.priors import prior_findings
 from models.evaluation.review import review
 from models.reporting.checks import RESIDUAL_PLOTS, check_sentences
 from models.reporting.effects import EFFECT_PLOTS, effect_sentences
@@ -8,9 +10,21 @@ from models.reporting.priors import POSTERIOR_PLOT, prior_sentences
 from report.page import Section
 from report.text import joined
 
+
+def _has_high_k(source: Source) -> bool:
+    return is_quick(source.fit) and source.table("loo")["n_high_k"][0] > 0
+
+
+def _has_a_prior_in_question(source: Source) -> bool:
+    return len(prior_findings(source.fit)) > 0 and is_quick(source.fit)
+
+
 _SHARED_LISTINGS = (
     Listing("effects", "item category predictor unit mean lower upper", 60),
     Listing("residual-checks", rows=10),
+    Listing("loo", "elpd se p_loo n n_high_k", applies=lambda source: is_quick(source.fit)),
+    Listing("influence", rows=10, options={"top": 10}, applies=_has_high_k),
+    Listing("sensitivity", rows=60, applies=_has_a_prior_in_question),
     SUMMARY,
     Listing("diagnostics", "parameter ess_bulk ess_tail rhat geweke_z thin_by", 10),
 )

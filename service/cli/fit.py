@@ -69,7 +69,7 @@ def _own_server() -> Iterator[bayesd.Server]:
 
 def _save(fit: bayesd.Fit, out: Path) -> None:
     (out / "job.json").write_text(json.dumps(fit.job, indent=2))
-    for name in fit.tables():
+    for name in fit.tables(costly=False):
         fit.download(name, out / f"{name}.csv", format="csv")
     fit.download("draws", out / "draws.parquet", format="parquet")
     fit.download("report", out / "report.html")

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from models.registry import KINDS
+from models.registry import KINDS, predictions_of
 from service.middleware.proxy import is_proxied, own_path
 from store import keys
 from store.database import Database
@@ -21,7 +21,7 @@ DOCS_ASSETS = "/docs/assets"
 PUBLIC_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json")
 
 _OPERATOR_PATHS = ("/metrics",)
-_PREDICTIONS = {prediction.name for kind in KINDS.values() for prediction in kind.predictions}
+_PREDICTIONS = {name for kind in KINDS.values() for name in predictions_of(kind)}
 
 
 def is_loopback(host: str | None) -> bool:

@@ -9,7 +9,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, Field
 from starlette.datastructures import QueryParams
 
-from models.registry import KINDS
+from models.registry import KINDS, predictions_of
 from models.table import Prediction
 from service.backend import Backend
 from service.delivery import FormatChoice, choose_format, deliver_table
@@ -37,7 +37,7 @@ class _RowsChoice(FormatChoice):
 
 def prediction_routes(address: Address) -> APIRouter:
     router = address.router()
-    predictions = (each for kind in KINDS.values() for each in kind.predictions)
+    predictions = (each for kind in KINDS.values() for each in predictions_of(kind).values())
     for name, variants in by_name(predictions).items():
         _add_post(router, address, name, variants)
         _add_get(router, address, name, variants)

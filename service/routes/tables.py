@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from models.registry import KINDS, tables_of
 from models.table import Table
@@ -29,6 +29,7 @@ _XLSX = FORMATS["xlsx"].media_type
 class TableEntry(BaseModel):
     name: str
     description: str
+    is_costly: bool = Field(description="Whether it can take as long as the fit, or longer")
 
 
 def table_routes(address: Address) -> APIRouter:
@@ -42,8 +43,15 @@ def table_routes(address: Address) -> APIRouter:
     @router.get("/tables")
     def list_tables(job: Annotated[Job, address.job]) -> list[TableEntry]:
         """The tables that this job has, beside `draws`."""
-        tables: list[Table | JobTable] = [*job_tables(job).values(), *JOB_TABLES]
-        return [TableEntry(name=table.name, description=table.description) for table in tables]
+        own = job_tables(job).values()
+        costly = {table.name for table in own if table.is_quick}
+        tables: list[Table | JobTable] = [*own, *JOB_TABLES]
+        return [
+            TableEntry(
+                name=table.name, description=table.description, is_costly=table.name in costly
+            )
+            for table in tables
+        ]
 
     @router.get(
         "/workbook", response_class=Response, responses={200: {"content": file_content(_XLSX)}}

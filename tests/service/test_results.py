@@ -38,8 +38,12 @@ def test_the_workbook_has_a_sheet_for_each_table(api, request, job_name):
     assert list(sheets) == ["about"] + [table["name"] for table in api.table(job, "tables")]
     del sheets["about"]
     assert 200 <= sheets.pop("trace")["draw"].nunique() <= 250
+    slow = {"loo", "influence", "sensitivity"} if job_name == "scotch" else set()
     for name, sheet in sheets.items():
-        assert len(sheet) == len(api.table(job, name))
+        if name in slow:
+            assert sheet["left_out"].item().endswith(f"/v1/jobs/{job['id']}/{name}.")
+        else:
+            assert len(sheet) == len(api.table(job, name))
 
 
 def test_the_workbook_opens_with_the_status_the_model_and_the_notes(api):

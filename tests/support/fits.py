@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from models.evaluation import COMMON_TABLES
+from models.evaluation import COMMON_PREDICTIONS, COMMON_TABLES
 from models.evaluation.review import review
 from models.problem import Fit
 from models.regression.kind import REGRESSION
@@ -34,7 +34,7 @@ def table(kind, fit, name, **options):
 
 def predict(kind, fit, name, rows, question=None, **options):
     """`rows` is None, a frame, or anything that makes one. `question` is a dict."""
-    definition = {each.name: each for each in kind.predictions}[name]
+    definition = {each.name: each for each in (*kind.predictions, *COMMON_PREDICTIONS)}[name]
     frame = definition.compute(
         fit,
         None if rows is None else pd.DataFrame(rows),

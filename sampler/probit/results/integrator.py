@@ -24,6 +24,7 @@ _MOST_LEVERAGE = 8
 _RARE = 1e-3
 _CAREFUL_ANCHOR_POINTS = 2**14
 _LIKELIHOOD_POINTS = 32
+_NOISY = 0.04  # a relative error
 _RARE_POINTS = 2**12
 _NO_POINTS = np.zeros((1, 1, WIDTH), np.float32)
 
@@ -130,12 +131,13 @@ class Integrator:
             total += np.exp(np.minimum(log_probabilities(case) - base, 1))
         return _corrected(total[:, :-1], total[:, -1:])
 
-    def log_probabilities(self, answers: Array, covariates: Array) -> Array:
-        """Of each row's answers: (rows, draws)."""
+    def log_probabilities(self, answers: Array, covariates: Array) -> tuple[Array, Array]:
+        """Of each row's answers, (rows, draws), and each row's error before its correction."""
         rows = self._ordered(answers, covariates)
         anchor = _log_mean(_run(self._anchor, rows)[0].astype(float))
         logs = _run(self._draws, rows)[0].reshape(len(answers), -1, WIDTH)
-        return np.asarray((logs[:, :-1] - logs[:, -1:]).reshape(len(answers), -1) + anchor)
+        corrected = (logs[:, :-1] - logs[:, -1:]).reshape(len(answers), -1) + anchor
+        return corrected, logs[:, -1].std(axis=1)
 
     def _ordered(self, answers: Array, covariates: Array, pooled: bool = False) -> _Rows:
         typical = covariates.mean(axis=0) if pooled else covariates
@@ -155,11 +157,24 @@ class Integrator:
 
 
 def log_probabilities(layout: Layout, draws: Draws, answers: Array, covariates: Array) -> Array:
-    """(rows, draws): the probability of each row's whole pattern of answers, under every draw."""
+    """(rows, draws): the probability of each row's whole pattern of answers, under every draw.
+
+    Noise in a probability biases its reciprocal, on which leave-one-out rests. Nearly all of the
+    noise is in a few unlikely patterns, so those are done again with more points.
+    """
     padded = np.resize(draws, (-(-len(draws) // WIDTH) * WIDTH, draws.shape[1]))
-    effort = Effort(len(padded), _LIKELIHOOD_POINTS, _CAREFUL_ANCHOR_POINTS)
-    integrator = Integrator(layout, padded, draws.mean(axis=0, dtype=float), effort)
-    return integrator.log_probabilities(answers, covariates)[:, : len(draws)]
+
+    def integrated(rows: Array | slice, points: int, anchor_points: int) -> tuple[Array, Array]:
+        effort = Effort(len(padded), points, anchor_points)
+        integrator = Integrator(layout, padded, padded.mean(axis=0, dtype=float), effort)
+        return integrator.log_probabilities(answers[rows], covariates[rows])
+
+    first = (1, WIDTH) if layout.items == 1 else (_LIKELIHOOD_POINTS, _CAREFUL_ANCHOR_POINTS)
+    logs, errors = integrated(slice(None), *first)
+    noisiest = np.argsort(-errors)[: len(errors) // 4 + 1]
+    if (noisy := noisiest[errors[noisiest] > _NOISY]).size:
+        logs[noisy] = integrated(noisy, 8 * _LIKELIHOOD_POINTS, 4 * _CAREFUL_ANCHOR_POINTS)[0]
+    return logs[:, : len(draws)]
 
 
 def _run(blocks: _Blocks, rows: _Rows, *, predicts: bool = False) -> tuple[Array, Array]:

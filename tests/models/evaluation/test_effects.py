@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from models.evaluation.effects import effect_curve
 from models.probit.kind import PROBIT
 from models.regression.kind import REGRESSION
+from tabular.messages import InputError
 from tests.support.fits import fit_model, fit_regression, table
 
 
@@ -101,3 +102,19 @@ def test_each_of_many_predictors_gets_its_own_coefficient(generator):
 
 def test_there_are_no_effects_without_predictors():
     assert effects(fit_regression("y ~ 1", pd.DataFrame({"y": [1.0, 2, 4, 8]}))).empty
+
+
+def test_by_gives_each_group_its_own_slope_and_line(generator):
+    x, region = generator.normal(size=300), generator.choice(["east", "west"], 300)
+    y = np.where(region == "west", -x, 2 * x) + generator.normal(size=300)
+    fit = fit_regression("y ~ x * region", pd.DataFrame({"x": x, "region": region, "y": y}))
+    found = table(REGRESSION, fit, "effects", by="region", interval="eti").set_index(["term", "by"])
+    draws = draws_of(fit)
+    west = draws["x"] + draws["x:region[T.west]"]
+    assert_summarises(found.loc["x", "east"], draws["x"])
+    assert_summarises(found.loc["x", "west"], west)
+    curve = effect_curve(fit, "x", by="region").query("by == 'west'")
+    np.testing.assert_allclose(np.diff(curve["mean"]) / np.diff(curve.value), west.mean())
+    for by, message in ("x", "300 values"), ("shop", "one of 'x', 'region'"):
+        with pytest.raises(InputError, match=message):
+            table(REGRESSION, fit, "effects", by=by)

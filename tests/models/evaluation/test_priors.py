@@ -1,11 +1,13 @@
 """Priors that fight the data, or decide the result."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from models.evaluation.priors import prior_findings
 from models.probit.kind import PROBIT
-from tests.support.fits import fit_model, fit_regression, notes_of
+from models.regression.kind import REGRESSION
+from tests.support.fits import fit_model, fit_regression, notes_of, table
 
 
 def diagnoses(fit):
@@ -83,3 +85,34 @@ def test_priors_alone_tell_collinear_terms_apart(generator):
     frame = line(generator, 1).eval("z = x")
     fit = fit_regression("y ~ x + z", frame, priors={"*": "normal(0, 2)"})
     assert diagnoses(fit) == {"x": "matters", "z": "matters"}
+
+
+@pytest.mark.parametrize(
+    ("prior", "is_sensitive", "diagnosis"),
+    [
+        ("normal(0, 10)", [False, True], ""),
+        ("normal(0, 0.1)", [True, True], "prior_conflict"),
+        ("normal(1, 0.01)", [True, False], "prior_matters"),
+    ],
+)
+def test_power_scaling_tells_a_conflict_from_a_strong_prior(
+    generator, prior, is_sensitive, diagnosis
+):
+    fit = fit_regression("y ~ x", line(generator, 1), priors={"x": prior})
+    row = table(REGRESSION, fit, "sensitivity").fillna("").set_index("parameter").loc["x"]
+    assert [row.prior > 0.05, row.likelihood > 0.05] == is_sensitive
+    assert row.diagnosis == diagnosis
+
+
+@pytest.mark.parametrize(
+    ("priors", "expected"),
+    [
+        ({}, {}),
+        ({"x": "half_normal(1)"}, {"x": "conflict"}),
+        ({"sd": "half_normal(0.05)"}, {"sd[g, Intercept]": "conflict"}),
+    ],
+)
+def test_a_model_with_group_terms_is_checked_too(generator, priors, expected):
+    frame = line(generator, -1, rows=200).assign(g=np.arange(200) % 20)
+    frame["y"] += generator.normal(0, 2, 20)[frame.g]
+    assert diagnoses(fit_regression("y ~ x + (1 | g)", frame, priors=priors)) == expected
