@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ _AMOUNT = r"^([A-Z]{1,2}\$|CHF|EUR|USD|GBP|SEK|DKK|NOK|PLN|CZK|INR|Rs\.?|kr\.?)?
 @dataclass(frozen=True)
 class Columns:
     frame: pd.DataFrame
-    rows: Array  # positions in the frame
+    rows: Array  # where the frame's rows are in the user's data, for messages
 
     @classmethod
     def of_new_rows(cls, frame: pd.DataFrame, needed: Sequence[str]) -> "Columns":
@@ -37,21 +36,15 @@ class Columns:
                 )
         return cls(frame, np.arange(len(frame)))
 
-    @cached_property
-    def _is_whole(self) -> bool:
-        return np.array_equal(self.rows, np.arange(len(self.frame)))
-
-    def _kept(self, name: str) -> "pd.Series[Any]":
-        return self.frame[name] if self._is_whole else self.frame[name].iloc[self.rows]
-
-    def kept(self, names: list[str]) -> pd.DataFrame:
-        chosen = self.frame[names]
-        return (chosen if self._is_whole else chosen.iloc[self.rows]).reset_index(drop=True)
+    @classmethod
+    def of_rows(cls, frame: pd.DataFrame, rows: Array) -> "Columns":
+        is_whole = np.array_equal(rows, np.arange(len(frame)))
+        return cls((frame if is_whole else frame.take(rows)).reset_index(drop=True), rows)
 
     def cell(self, name: str, faulty: Array) -> str:
         """Name the first of the cells that a mask picks, and its value."""
-        position = int(self.rows[faulty.argmax()])
-        return f"{cell(name, position)}, which holds {spell(self.frame[name].iloc[position])!r}"
+        at = int(faulty.argmax())
+        return f"{cell(name, self.rows[at])}, which holds {spell(self.frame[name].iloc[at])!r}"
 
     def is_date(self, name: str) -> bool:
         return pd.api.types.is_datetime64_dtype(self.frame[name])
@@ -62,7 +55,7 @@ class Columns:
 
     def is_text(self, name: str) -> bool:
         """Whether most cells are words. A few words among numbers are mistakes, not categories."""
-        column = self._kept(name)
+        column = self.frame[name]
         if pd.api.types.is_numeric_dtype(column) or self.is_date(name):
             return False
         if self.is_ordered(name):
@@ -77,7 +70,7 @@ class Columns:
 
     def numbers(self, name: str) -> Array:
         refuse_doubtful(self.frame, name)
-        values = as_numbers(self._kept(name))
+        values = as_numbers(self.frame[name])
         if not np.isfinite(values).all():
             raise InputError(
                 f"A finite number is needed in {self.cell(name, ~np.isfinite(values))}. Correct "
@@ -87,7 +80,7 @@ class Columns:
 
     def dates(self, name: str) -> Array:
         refuse_doubtful(self.frame, name)
-        column = self._kept(name)
+        column = self.frame[name]
         if first := self.frame.attrs.get(FIRST_DATES, {}).get(name):
             column = first + (column * 86_400e6).round().astype("int64").astype("timedelta64[us]")
         elif not self.is_date(name):
@@ -102,14 +95,14 @@ class Columns:
 
     def levels(self, name: str) -> list[str]:
         """The values that occur: in the file's order if it gave one, and otherwise sorted."""
-        column = self._kept(name)
+        column = self.frame[name]
         if self.is_ordered(name):
             return list(map(spell, column.cat.remove_unused_categories().cat.categories))
         return in_order(column.unique())
 
     def codes(self, name: str, levels: Sequence[str], *, allow_new: bool = False) -> Array:
         """Each row's position among `levels`. If allowed, a new value or a blank gets -1."""
-        codes, values = pd.factorize(self._kept(name))
+        codes, values = pd.factorize(self.frame[name])
         found = candidates(values, levels, stop_at_new=not allow_new)
         found = [positions or [-1] * allow_new for positions in found] + [[-1]]
         counts = np.array([len(positions) for positions in found], np.intp)[codes]

@@ -1,6 +1,5 @@
 """A formula applied to a frame, and later to new rows."""
 
-import ast
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -124,11 +123,6 @@ class Design:
         return list(self.columns.frame.columns)
 
     @cached_property
-    def data(self) -> pd.DataFrame:
-        """The variables on the rows kept."""
-        return self.columns.kept(self.variables)
-
-    @cached_property
     def response(self) -> Array:
         assert self.outcome is not None
         return self.outcome.expression.values(self.columns)
@@ -142,7 +136,7 @@ class Design:
     def response_column(self) -> str | None:
         """The response's name, if it is a column as it stands."""
         assert self.outcome is not None
-        return self.outcome.name if isinstance(self.outcome.expression.tree, ast.Name) else None
+        return self.outcome.name if self.outcome.is_column else None
 
     @property
     def has_intercept(self) -> bool:
@@ -165,7 +159,7 @@ def build_design(
     response: bool,
     names: Sequence[str] = (),
     reserved: Collection[str] = (),
-    check_shape: Callable[[int, int], None] | None = None,
+    check_shape: Callable[[int, int], None] = lambda rows, terms: None,
     counts: Array | None = None,
 ) -> Design:
     """Apply `y ~ terms`, or the terms alone if not `response`, to the frame's complete rows.
@@ -185,18 +179,20 @@ def build_design(
     rows, notes = _complete_rows(frame, variables)
     if counts is not None and not len(rows := rows.repeat(counts[rows])):
         raise InputError("No row is left to fit: every complete row has a count of 0.")
-    columns = Columns(frame[variables], rows)
+    check_shape(len(rows), max(len(variables) - 1, 1))
+    columns = Columns.of_rows(frame[variables], rows)
     outcome = read_response(parsed.response, aliases, columns) if response else None
     factors = {key: read_factor(key, aliases, columns) for key in keys}
     encoder = _encoder(parsed.terms, factors, aliases, limits)
     slopes = [_encoder(each.effects, factors, aliases, limits) for each in parsed.grouped]
-    if check_shape:
-        check_shape(len(rows), sum(len(each.terms) for each in [encoder, *slopes]))
+    check_shape(len(rows), sum(len(each.terms) for each in [encoder, *slopes]))
     dated = [outcome] if outcome and outcome.expression.dates else []
     notes += _reading_notes([*factors.values(), *dated], frame)
+    matrix = encoder.encode(columns)
+    _share_columns(columns.frame, encoder, matrix)
     return Design(
         encoder=encoder,
-        matrix=encoder.encode(columns),
+        matrix=matrix,
         outcome=outcome,
         columns=columns,
         notes=notes,
@@ -206,6 +202,14 @@ def build_design(
             for each, own in zip(parsed.grouped, slopes, strict=True)
         ],
     )
+
+
+def _share_columns(frame: pd.DataFrame, encoder: Encoder, matrix: Array) -> None:
+    """Point a column that is a term as it stands at the matrix, so that it is not held twice."""
+    for at, product in enumerate(encoder.products):
+        match [encoder.factors[key] for key in product]:
+            case [Numbers(name) as factor] if factor.is_column and frame[name].dtype == float:
+                frame[name] = pd.Series(matrix[:, at], copy=False)
 
 
 def _group_term(term: Grouped, encoder: Encoder, aliases: Aliases, columns: Columns) -> GroupTerm:

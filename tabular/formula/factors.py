@@ -27,6 +27,11 @@ class Numbers:
     expression: Expression
 
     @property
+    def is_column(self) -> bool:
+        """Whether it is a column of the data as it stands."""
+        return type(self) is Numbers and isinstance(self.expression.tree, ast.Name)
+
+    @property
     def text_columns(self) -> list[str]:
         return list(self.expression.levels)
 

@@ -75,12 +75,12 @@ def predictor_frame(design: Design) -> pd.DataFrame:
 
     The design applies to these rows, also once a column is set to other floats or to a level.
     """
-    frame, columns = design.data.copy(deep=False), design.columns
+    frame, columns = design.columns.frame.copy(deep=False), design.columns
     firsts = frame.attrs[FIRST_DATES] = {}
     for name, _, levels, unit, *_ in predictors_of(design):
         if unit == "day":
             firsts[name] = frame[name].min().normalize()
             frame[name] = (frame[name] - firsts[name]) / pd.Timedelta(days=1)
         elif not levels:
-            frame[name] = columns.numbers(name)
+            frame[name] = pd.Series(columns.numbers(name), copy=False)
     return frame

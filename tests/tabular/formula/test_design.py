@@ -145,6 +145,13 @@ def test_a_column_called_intercept_keeps_apart_from_the_intercept():
     assert built.terms == built.encoder.groups == ["Intercept", "Intercept_"]
 
 
+def test_a_column_that_is_a_term_is_held_once():
+    built = design("y ~ x + poly(z, 2)")
+    frame = predictor_frame(built)
+    assert np.shares_memory(frame.x.to_numpy(), built.matrix)
+    assert_allclose(frame, FRAME[["y", "x", "z"]])
+
+
 def test_small_integers_do_not_overflow():
     assert design("y ~ I(n * n)").matrix[:, 1].max() == 10_000
 
