@@ -8,6 +8,7 @@ from tabular.formula.columns import as_numbers
 from tabular.formula.levels import spell
 from tabular.limits import Limits
 from tabular.messages import InputError, cell, listed
+from tabular.reading.dataset import refuse_doubtful
 
 _LARGEST = 1e15  # floats hold every whole number up to about here
 
@@ -23,13 +24,14 @@ def read_whole_numbers(frame: pd.DataFrame, name: str, field: str, rows: Array) 
             f"`{field}` names {name!r}, which is not a column. "
             f"The columns are {listed(list(frame.columns), 30)}."
         )
+    refuse_doubtful(frame, name)
     values: Array = as_numbers(frame[name])[rows]
     if not (is_whole := is_count(values)).all():
         value = frame[name].iloc[position := int(rows[is_whole.argmin()])]
         raise InputError(
             f"The {field} in {cell(name, position)} is "
             f"{'blank' if pd.isna(value) else repr(spell(value))}, "
-            "where a whole number, 0 or more, is needed."
+            f"where a whole number from 0 to {_LARGEST:g} is needed."
         )
     return values
 

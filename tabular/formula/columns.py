@@ -49,16 +49,19 @@ class Columns:
     def is_date(self, name: str) -> bool:
         return pd.api.types.is_datetime64_dtype(self.frame[name])
 
-    def is_ordered(self, name: str) -> bool:
-        """Whether the column is of categories whose order the file gave."""
+    def _has_levels(self, name: str) -> bool:
         return isinstance(self.frame[name].dtype, pd.CategoricalDtype)
+
+    def is_ordered(self, name: str) -> bool:
+        """Whether the file ranks the column's categories, and does not merely list them."""
+        return self._has_levels(name) and bool(self.frame[name].cat.ordered)
 
     def is_text(self, name: str) -> bool:
         """Whether most cells are words. A few words among numbers are mistakes, not categories."""
         column = self.frame[name]
         if pd.api.types.is_numeric_dtype(column) or self.is_date(name):
             return False
-        if self.is_ordered(name):
+        if self._has_levels(name):
             return True
         refuse_doubtful(self.frame, name)
         codes, values = pd.factorize(column)
@@ -96,7 +99,7 @@ class Columns:
     def levels(self, name: str) -> list[str]:
         """The values that occur: in the file's order if it gave one, and otherwise sorted."""
         column = self.frame[name]
-        if self.is_ordered(name):
+        if self._has_levels(name):
             return list(map(spell, column.cat.remove_unused_categories().cat.categories))
         return in_order(column.unique())
 

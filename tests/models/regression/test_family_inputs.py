@@ -121,6 +121,11 @@ def test_an_ordinal_response_takes_the_files_order():
     ]
 
 
+def test_categories_that_the_file_only_lists_are_not_taken_for_ordered():
+    with pytest.raises(InputError, match="no order"):
+        prepare("rating ~ x", FRAME.astype({"rating": "category"}), family="ordinal")
+
+
 def test_a_count_repeats_its_row_before_anything_is_centred():
     counted = prepare("k ~ scale(x) + g", FRAME, family="poisson", count="d")
     repeated = prepare("k ~ scale(x) + g", FRAME[FRAME.d == 1], family="poisson")
