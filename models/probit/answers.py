@@ -13,7 +13,6 @@ from models.probit.spellings import as_text, letters
 from sampler.probit.posterior import MISSING
 from sampler.protocol import Array
 from tabular.formula.columns import as_numbers
-from tabular.limits import Limits
 from tabular.messages import InputError, Note, cell, listed
 
 
@@ -139,24 +138,6 @@ def one_row_each(frame: pd.DataFrame, respondents: Array, columns: list[str]) ->
                 "A covariate or count must have one value per respondent."
             )
     return reduced
-
-
-def read_counts(frame: pd.DataFrame, name: str, limits: Limits) -> Array:
-    """How many respondents each row stands for."""
-    require_columns(frame, [name], "count")
-    counts = as_numbers(frame[name])
-    is_whole = np.isfinite(counts) & (counts >= 0) & (counts == np.floor(counts))
-    if not is_whole.all():
-        position = int(np.argmin(is_whole))
-        value = frame[name].iloc[position]
-        raise InputError(
-            f"The count in {cell(name, position)} is "
-            f"{'blank' if pd.isna(value) else repr(as_text(value))}. A count is a whole number "
-            "of respondents, 0 or more; survey weights are not supported."
-        )
-    total = int(np.minimum(counts, 2.0**62).sum())
-    limits.check("max_rows", total, f"Each respondent counted in {name!r} is a row.")
-    return counts.astype(np.intp)
 
 
 def check_items(items: list[str], field: str, names: list[str]) -> None:

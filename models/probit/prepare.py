@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from models.counts import read_counts
 from models.observations import possible_ids
 from models.probit.answers import (
     Answers,
@@ -12,7 +13,6 @@ from models.probit.answers import (
     default_blanks,
     fill_blanks,
     one_row_each,
-    read_counts,
     require_columns,
     suggestion,
     tally,

@@ -21,6 +21,7 @@ _MEANINGS = {
     "nu": "the errors' degrees of freedom",
     "shape": "for which a smaller value means more spread than a Poisson's",
     "group_sd": "the standard deviation between the groups",
+    "group_correlation": "the correlation of those two effects among the groups",
 }
 _PRIORS = {
     "flat": "a flat prior, under which every value is as likely as any other",
@@ -39,6 +40,13 @@ def _findings(source: Source) -> Iterator[str]:
     for row in records(table[table["kind"].isin(_MEANINGS)][:_MOST_PARAMETERS]):
         value = estimate(row.mean, row.lower, row.upper)
         yield f"{named(row.parameter)}, {_MEANINGS[row.kind]}, is {value}."
+    slopes = set(table["term"][table["kind"] == "group_sd"]) - {INTERCEPT}
+    varying = table[(table["kind"] == "coefficient") & table["term"].isin(slopes)]
+    for row in records(varying[:_MOST_PARAMETERS]):
+        yield (
+            f"Over all groups, seen or not, the coefficient of {named(row.term)} averages "
+            f"{estimate(row.mean, row.lower, row.upper)}. An effect is for the groups in the data."
+        )
     yield from _entangled(source)
 
 

@@ -35,12 +35,13 @@ from report.charts import (
     RowGroup,
     Values,
 )
-from report.text import as_precise_as
+from report.text import ShortNames, as_precise_as
 from sampler.diagnostics.series import at_most
 from tabular.formula.predictors import Predictor
 from tabular.messages import InputError
 
 _MOST_COEFFICIENTS = 60
+_MOST_GROUP_EFFECTS, _MOST_LEVELS = 4, 20
 _MOST_SCALES = 6
 _SCALE_RATIO = 30
 _MOST_POINTS = 2000
@@ -90,6 +91,29 @@ def _scales(table: pd.DataFrame) -> Values:
     for scale in range(1, _MOST_SCALES):
         scales[sizes < sizes[scales == scale - 1].max(initial=0) / _SCALE_RATIO] = scale
     return scales
+
+
+def _groups(source: Source) -> Picture:
+    table = source.table("groups")
+    groups = []
+    for (group, term), rows in list(table.groupby(["group", "term"], sort=False))[
+        :_MOST_GROUP_EFFECTS
+    ]:
+        ranks = np.unique(np.linspace(0, len(rows) - 1, _MOST_LEVELS).round().astype(int))
+        rows = rows.sort_values("mean", ascending=False).iloc[ranks]
+        means, interval = rows["mean"].to_numpy(), interval_of(rows)
+        labels = list(map(ShortNames(rows["level"]), rows["level"]))
+        title = f"{source.short(str(term))}, by {source.short(str(group))}"
+        groups.append(
+            RowGroup(labels, means, list(map(as_precise_as, means, *interval)), interval, title)
+        )
+    caption = (
+        "How far each level departs from the overall coefficient, with 95% intervals. A level with "
+        "few rows is drawn towards 0."
+    )
+    shown = sum(len(group.labels) for group in groups)
+    caption += first_of(shown, len(table), "effects, evenly spaced from the highest to the lowest")
+    return Picture(RowChart(groups, "Group effect"), caption)
 
 
 def _fit(source: Source) -> Picture:
@@ -222,6 +246,7 @@ def _cells(values: Values) -> tuple[Values, Values]:
 PLOTS = (
     Plot("fit", "The data and the fit", _fit),
     Plot("coefficients", "The coefficients", _coefficients, lambda s: len(coefficient_rows(s)) > 0),
+    Plot("groups", "The groups", _groups, lambda s: len(s.table("groups")) > 0),
     Plot("joint", "Pairs of parameters", _joint, lambda s: len(s.table("correlations")) > 0),
     CHECKS_PLOT,
 )

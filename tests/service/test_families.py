@@ -83,5 +83,7 @@ def test_every_result_of_a_grouped_model_opens(api, family):
     names = [table["name"] for table in api.table(job, "tables")]
     for path in [*names, "workbook", "report", "draws?format=netcdf", "predict?x=0&t=1"]:
         assert api.get(f"/v1/jobs/{job['id']}/{path}").status_code == 200, path
+    assert "a &lt;b&gt;" in api.get(f"/v1/jobs/{job['id']}/plots/groups.svg").text
+    assert "Over all groups" in api.get(f"/v1/jobs/{job['id']}/report").text
     rows = api.get(f"/v1/jobs/{job['id']}/predict?x=0&t=1&g=01&g=1").json()
     assert rows[0]["mean_sd"] < rows[len(rows) // 2]["mean_sd"]  # "1" is a new level
