@@ -22,7 +22,7 @@ from tests.support.requests import LINE, SCOTCH
 from tests.support.server import Client, Server, run_command
 
 CLIENTS_FOR_EACH_REQUEST = 8
-SECONDS = 10
+SECONDS = 8
 
 Request = tuple[str, str, bytes | None]  # the method, the address and the body
 

@@ -13,6 +13,17 @@ from tests.support.requests import line_job, small_probit_job
 from tests.support.server import Server
 
 RELEASED = Path(__file__).with_name("released")
+NEW_ROWS = {"probit": [{"age": 40, "shop": "007"}], "regression": [{"x": 1}]}
+
+
+def answers_of(api, job):
+    """What later releases must still say of a job."""
+    return {
+        "summary": api.table(job, "summary"),
+        "correlations": api.table(job, "correlations"),
+        "draws": api.table(job, "draws", thin=500),
+        "predict": api.predict(job, {"data": NEW_ROWS[job["name"]]}),
+    }
 
 
 def freeze():
@@ -26,7 +37,7 @@ def freeze():
         probit["dataset"] = server.client.upload(table.to_csv(index=False))
         jobs = [server.client.fit(request) for request in (probit, regression)]
         assert all(job["status"] == "succeeded" for job in jobs)
-        answers = [{"job": job, "summary": server.client.table(job, "summary")} for job in jobs]
+        answers = [{"job": job, **answers_of(server.client, job)} for job in jobs]
         copy = Path(folder, "copy.db")
         sqlite3.connect(Path(folder, "bayesd.db")).execute("VACUUM INTO ?", [str(copy)])
         with (RELEASED / f"{VERSION}.db.xz").open("xb") as file:
