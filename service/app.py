@@ -46,7 +46,8 @@ def create_app(backend: Backend, *, is_bound_to_loopback: bool) -> FastAPI:
         version=VERSION,
         redoc_url=None,
         static_url=DOCS_ASSETS,
-        swagger_ui_parameters={"validatorUrl": None},
+        # Highlighting a long table would freeze the page.
+        swagger_ui_parameters={"validatorUrl": None, "syntaxHighlight": False},
         lifespan=lifespan,
         middleware=[
             Middleware(OutcomeMiddleware),

@@ -34,8 +34,9 @@ JOBS = {
                 "tea": [1, 1, 0, 0, 1, 0, 1, 0, 0, 1, 0, 1],
                 "coffee": [0, 1, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0],
                 "cocoa": [1, 0, 0, 0, 1, 1, 1, 0, 0, 0, 0, 0],
+                "age": [61, 45, 33, 24, 52, 38, 67, 29, 41, 56, 35, 48],
             },
-            "model": {"kind": "probit"},
+            "model": {"kind": "probit", "covariates": "age"},
         },
     ),
     "regression": Example(
@@ -57,6 +58,24 @@ JOBS = {
 
 EXTENSIONS = {"longer": Example(summary="More precision", value={"sampling": {"target_ess": 2000}})}
 
+
+# For each prediction and example job: the body of a POST, and the same as a query.
+PREDICTIONS: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {
+    "predict": {
+        "drinks": ({"data": [{"age": 30, "tea": 1}]}, {"age": 30, "tea": 1}),
+        "line": ({"data": [{"x": 10}]}, {"x": 10}),
+    },
+    "probability": {
+        "drinks": (
+            {"all": ["tea"], "given": {"coffee": 0}},
+            {"all": "tea", "given.coffee": 0},
+        )
+    },
+    "simulate": {
+        "drinks": ({"data": [{"age": 30}], "samples": 5}, {"age": 30, "samples": 5}),
+        "line": ({"data": [{"x": 10}], "samples": 5}, {"x": 10, "samples": 5}),
+    },
+}
 
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
 _SCHEMES = {
@@ -80,6 +99,30 @@ def completed(schema: dict[str, Any]) -> dict[str, Any]:
                 "4XX": {"description": "Refused: `detail` says why", "content": _PROBLEM},
                 "503": {"description": "Not available for the moment", "content": _PROBLEM},
             }
+            _add_examples(path, operation)
             if path not in PUBLIC_PATHS:
                 operation["security"] = [{name: []} for name in _SCHEMES]
     return schema
+
+
+def _add_examples(path: str, operation: dict[str, Any]) -> None:
+    """They are for the jobs that the examples of POST /v1/jobs make."""
+    for parameter in operation.get("parameters", []):
+        if (parameter["in"], parameter["name"]) == ("path", "name"):
+            parameter["example"] = "drinks"
+    examples = PREDICTIONS.get(path.rpartition("/")[2], {})
+    bodies, queries = (
+        {
+            name: {"summary": f"For the job {name}", "value": sent[at]}
+            for name, sent in examples.items()
+        }
+        for at in (0, 1)
+    )
+    if examples and "requestBody" in operation:
+        operation["requestBody"]["content"]["application/json"]["examples"] = bodies
+    elif examples:
+        described = "The row's columns and the body's other fields, each as a parameter of its own"
+        operation["parameters"].append(
+            {"name": "fields", "in": "query", "description": described, "examples": queries}
+            | {"schema": {"type": "object"}, "style": "form", "explode": True}
+        )

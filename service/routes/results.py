@@ -3,6 +3,7 @@
 One route serves every kind's table of the same name, so those kinds' schemas are merged.
 """
 
+import copy
 import functools
 import operator
 from collections.abc import Iterable
@@ -53,11 +54,20 @@ def by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
 def merged(name: str, base: type[BaseModel], models: Iterable[type[BaseModel]]) -> Any:
     """A model that accepts what any of these does."""
     fields: dict[str, Any] = {}
+    models = list(models)
     for model in models:
         for field_name, field in model.model_fields.items():
+            if not all(field_name in other.model_fields for other in models):
+                # /docs would send its default, which the other kinds refuse.
+                field = copy.copy(field)
+                field.json_schema_extra = _drop_default
             earlier, _ = fields.get(field_name, (field.annotation, None))
             fields[field_name] = (earlier | field.annotation, field)
     return create_model(name, __base__=base, **fields)
+
+
+def _drop_default(schema: dict[str, Any]) -> None:
+    schema.pop("default", None)
 
 
 def given_options(request: Request, query: BaseModel, options: type[Model]) -> Model:
