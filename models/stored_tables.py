@@ -15,6 +15,8 @@ from sampler.protocol import Acceptance
 
 # The records that are stored beside the tables.
 VARIABLES, SAMPLE_STATS = "variables", "sample-stats"
+# These add to a job's time, so they are kept for the views only if a dashboard may follow it.
+_FOR_DASHBOARDS = ("effects", "clusters", "reach")
 _DTYPES: dict[type, str] = {str: "str", int: "Int64", float: "float64", bool: "boolean"}
 
 
@@ -29,10 +31,13 @@ def column_types(row: type[BaseModel]) -> dict[str, type]:
     return {name: _plain_type(field.annotation) for name, field in row.model_fields.items()}
 
 
-def compute_records(kind: ModelKind, fit: Fit[Any]) -> dict[str, str]:
+def compute_records(kind: ModelKind, fit: Fit[Any], *, is_named: bool = False) -> dict[str, str]:
     """Each stored table, and the variables, as a JSON array of objects with null for NaN."""
-    stored = (table for table in tables_of(kind).values() if table.stored)
-    tables = {table.name: _to_records(table.compute(fit, table.options())) for table in stored}
+    tables = {
+        name: _to_records(table.compute(fit, table.options()))
+        for name, table in tables_of(kind).items()
+        if table.stored or (is_named and name in _FOR_DASHBOARDS)
+    }
     return tables | {VARIABLES: to_json(fit.problem.variables)}
 
 
@@ -60,10 +65,11 @@ def sample_stats_record(acceptance: Acceptance) -> dict[str, str]:
 
 
 def from_records(row_model: type[BaseModel], records: str) -> pd.DataFrame:
+    """A column that is newer than the job is null."""
     rows = orjson.loads(records)
     return pd.DataFrame(
         {
-            name: pd.Series([row[name] for row in rows], dtype=_DTYPES[of])
+            name: pd.Series([row.get(name) for row in rows], dtype=_DTYPES[of])
             for name, of in column_types(row_model).items()
         }
     )
@@ -74,6 +80,6 @@ def view_columns() -> dict[str, dict[str, type]]:
     views: dict[str, dict[str, type]] = {}
     for kind in KINDS.values():
         for table in tables_of(kind).values():
-            if table.stored:
+            if table.stored or table.name in _FOR_DASHBOARDS:
                 views.setdefault(table.name, {}).update(column_types(table.row))
     return views

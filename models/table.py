@@ -48,6 +48,7 @@ class Prediction:
     """Rows computed from a fit, new rows (None if none were sent), a `question` and options.
 
     `question` holds the fields that the request's body has beside `data` and `dataset`.
+    `numbered` gives what the answer's `row` counts, where that is not the rows as they were sent.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Prediction:
     compute: Callable[[Fit[Any], pd.DataFrame | None, Any, Any], pd.DataFrame]
     question: type[Spec] = Spec
     options: type[Options] = LevelOptions
+    numbered: Callable[[Fit[Any], pd.DataFrame], pd.DataFrame] = lambda _, rows: rows
 
 
 class SimulationQuestion(Spec):

@@ -170,8 +170,7 @@ class Results:
 
     def sample_stats(self, job: Job) -> pd.DataFrame:
         """Null for a job that was stored without them."""
-        blank = dict.fromkeys(SampleStatsRow.model_fields)
-        blanks = [blank | {"chain": chain} for chain in range(DrawsShape.of(job).chains)]
+        blanks = [{"chain": chain} for chain in range(DrawsShape.of(job).chains)]
         records = results.records(self._database, job.id, SAMPLE_STATS)
         return from_records(SampleStatsRow, records or json.dumps(blanks))
 

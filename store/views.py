@@ -32,21 +32,31 @@ def _select(is_sqlite: bool, columns: list[str], joins: str = "") -> str:
         FROM jobs {joins} WHERE jobs.status = 'succeeded'"""
 
 
-def _unfolded(is_sqlite: bool, array: str, columns: Columns, joins: str = "") -> str:
-    """A row for each object in the JSON `array`."""
+def _unfolded(
+    is_sqlite: bool, array: str, columns: Columns, joins: str = "", swaps: Mapping[str, str] = {}
+) -> str:
+    """A row for each object in the JSON `array`. `swaps` fills a column from another key."""
+    keys = {name: swaps.get(name, name) for name in columns}
     if is_sqlite:
         source = f"json_each({array}) AS record"
-        cells = {name: f"json_extract(record.value, '$.{name}')" for name in columns}
+        cells = {name: f"json_extract(record.value, '$.{keys[name]}')" for name in columns}
     else:
         source = f"json_array_elements(CAST({_WITHOUT_NUL.format(array)} AS json)) AS record"
-        cells = {name: f"record.value ->> '{name}'" for name in columns}
+        cells = {name: f"record.value ->> '{keys[name]}'" for name in columns}
     typed = [f'CAST({cells[name]} AS {_SQL_TYPES[of]}) AS "{name}"' for name, of in columns.items()]
     return _select(is_sqlite, typed, f"{joins} CROSS JOIN {source}")
 
 
-def _stored(is_sqlite: bool, table: str, columns: Columns) -> str:
+def _stored(is_sqlite: bool, table: str, columns: Columns, swaps: Mapping[str, str] = {}) -> str:
     joins = f"JOIN results ON results.job = jobs.id AND results.name = '{table}'"
-    return _unfolded(is_sqlite, "results.records", columns, joins)
+    return _unfolded(is_sqlite, "results.records", columns, joins, swaps)
+
+
+def _both_ways(is_sqlite: bool, table: str, columns: Columns) -> str:
+    """Each row twice, the second time with `item` and `item2` and the like exchanged."""
+    seconds = {name: f"{name}2" for name in columns if f"{name}2" in columns}
+    exchanged = seconds | {second: first for first, second in seconds.items()}
+    return " UNION ALL ".join(_stored(is_sqlite, table, columns, each) for each in ({}, exchanged))
 
 
 def _definitions(is_sqlite: bool, tables: Mapping[str, Columns]) -> dict[str, str]:
@@ -55,7 +65,10 @@ def _definitions(is_sqlite: bool, tables: Mapping[str, Columns]) -> dict[str, st
         _unfolded(is_sqlite, array, {"code": str, "message": str})
         for array in ("jobs.input_notes", "jobs.result_notes")
     )
-    return {f"bi_{name}": _stored(is_sqlite, name, tables[name]) for name in tables} | {
+    views = {f"bi_{name}": _stored(is_sqlite, name, tables[name]) for name in tables}
+    if "correlations" in tables:
+        views["bi_pairs"] = _both_ways(is_sqlite, "correlations", tables["correlations"])
+    return views | {
         "bi_jobs": _select(is_sqlite, ["jobs.kind", "jobs.dataset", "jobs.version"]),
         "bi_notes": " UNION ALL ".join(notes),
     }

@@ -192,7 +192,7 @@ class _Attempt:
         fit = Fit(problem, run.draws, self._context.settings, {fit_convergence: run.convergence})
         with ThreadPoolExecutor(self._threads) as pool:
             review = pool.submit(kind.notes_on, fit)
-            tables = pool.submit(compute_records, kind, fit)
+            tables = pool.submit(compute_records, kind, fit, is_named=self._job.name is not None)
         notes = run_notes(run, self._sampling) + review.result()
         return Outcome(
             status=Status.SUCCEEDED if run.is_converged else Status.UNCONVERGED,

@@ -16,6 +16,7 @@ from models.probit.new_rows import (
 )
 from models.probit.picks import find_picks, number_respondents
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
+from models.problem import Fit
 from models.variables import Dimension, Variable
 from sampler.probit.layout import Layout
 from sampler.probit.posterior import MISSING, ProbitPosterior
@@ -144,3 +145,12 @@ class ProbitProblem:
         covariates = self.design.apply(frame) if self.design else np.ones((len(frame), 1))
         is_fitted = [item not in self.constant_items for item in self.all_items]
         return np.ascontiguousarray(covariates), np.ascontiguousarray(known[:, is_fitted])
+
+
+def respondents_in(fit: Fit[ProbitProblem], frame: pd.DataFrame) -> pd.DataFrame:
+    """The new rows, but only each respondent's first where a row is a single pick."""
+    form = fit.problem.spec.items
+    if not (isinstance(form, LongItems) and form.column in frame and form.id in frame):
+        return frame
+    _, firsts = np.unique(number_respondents(frame, form, sort=False), return_index=True)
+    return frame.drop(columns=form.column).take(firsts)

@@ -20,7 +20,9 @@ from service.routes.query import refuse_unknown
 from service.routes.results import Address, by_name, documentation, given_options, merged
 from service.schemas import Label, Rows
 from store.job import Job
+from tabular.limits import Limits
 from tabular.messages import InputError
+from tabular.spec import free_name
 
 _BY_GET = (
     "Without `dataset`, the rows are query parameters named after the columns, repeated for "
@@ -31,7 +33,11 @@ _BY_GET = (
 _Sent = tuple[Rows, dict[str, Any]]  # the new rows, and the fields of the question
 
 
-class _RowsChoice(FormatChoice):
+class _AnswerChoice(FormatChoice):
+    echo: bool = Field(False, description="Repeat the columns of the rows that were sent")
+
+
+class _RowsChoice(_AnswerChoice):
     dataset: Label | None = Field(None, description="The id of an uploaded dataset of new rows")
 
 
@@ -45,7 +51,7 @@ def prediction_routes(address: Address) -> APIRouter:
 
 
 def _add_post(router: APIRouter, address: Address, name: str, variants: list[Prediction]) -> None:
-    query_model = merged("PredictionQuery", FormatChoice, (each.options for each in variants))
+    query_model = merged("PredictionQuery", _AnswerChoice, (each.options for each in variants))
     body_model = merged(f"{name.title()}Request", Rows, (each.question for each in variants))
     descriptions, rows = [each.description for each in variants], [each.row for each in variants]
 
@@ -57,7 +63,7 @@ def _add_post(router: APIRouter, address: Address, name: str, variants: list[Pre
         body: Annotated[body_model | None, Body()] = None,  # type: ignore[valid-type]
     ) -> Response:
         prediction = find_prediction(job, name)
-        refuse_unknown(request, [*prediction.options.model_fields, *FormatChoice.model_fields])
+        refuse_unknown(request, [*prediction.options.model_fields, *_AnswerChoice.model_fields])
         sent: Rows = body or Rows()
         question = sent.model_dump(exclude_unset=True, exclude=set(Rows.model_fields))
         return await _predict(request, job, prediction, query, lambda: (sent, question))
@@ -126,7 +132,11 @@ def _question_in_query(
 
 
 async def _predict(
-    request: Request, job: Job, prediction: Prediction, query: BaseModel, body: Callable[[], _Sent]
+    request: Request,
+    job: Job,
+    prediction: Prediction,
+    query: _AnswerChoice,
+    body: Callable[[], _Sent],
 ) -> Response:
     backend: Backend = request.app.state.backend
     options = given_options(request, query, prediction.options)
@@ -134,7 +144,28 @@ async def _predict(
     def frames() -> list[pd.DataFrame]:
         sent, asked = body()
         question, rows = narrowed(prediction.question, asked), read_rows(backend, job, sent)
-        return [prediction.compute(backend.results.fit(job), rows, question, options)]
+        fit = backend.results.fit(job)
+        answer = prediction.compute(fit, rows, question, options)
+        if query.echo and rows is not None:
+            # By position, since our `row` makes way for an item of that name.
+            numbers = answer.iloc[:, list(prediction.row.model_fields).index("row")]
+            answer = _echoed(answer, numbers, prediction.numbered(fit, rows), fit.limits)
+        return [answer]
 
-    chosen = choose_format(request, request.query_params.get("format"))
+    chosen = choose_format(request, query.format)
     return await deliver_table(request, job, prediction.name, chosen, frames)
+
+
+def _echoed(
+    answer: pd.DataFrame, numbers: "pd.Series[int]", rows: pd.DataFrame, limits: Limits
+) -> pd.DataFrame:
+    """The answer, then the row that each of its lines is about. Long texts count by size."""
+    row_bytes = max(8 * rows.size, int(rows.memory_usage(deep=True).sum()))
+    repeats = max(numbers.value_counts(), default=0)
+    cells = answer.size + repeats * row_bytes // 8
+    limits.check("max_prediction_cells", cells, "Send fewer rows or columns, or leave out `echo`.")
+    as_text = dict.fromkeys(rows.select_dtypes(["datetime", "category"]), "str")
+    taken = {*answer, *rows}
+    names = {name: free_name(name, taken) for name in rows.columns if name in answer}
+    echo = rows.astype(as_text).rename(columns=names).take(numbers.to_numpy())
+    return pd.concat([answer, echo.set_axis(answer.index)], axis=1)

@@ -15,7 +15,7 @@ from tests.support.programs import program
 from tests.support.requests import line_job, small_probit_job
 from tests.support.server import ROOT, Client, Server
 
-VIEWS = ("summary", "correlations", "rates", "loadings")
+VIEWS = ("summary", "correlations", "rates", "loadings", "clusters", "reach")
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
@@ -65,12 +65,29 @@ def test_pandas_r_and_curl_read_the_latest_table_from_its_address(site):
 
 
 def test_the_views_hold_the_numbers_of_the_api(site):
-    for job, names in ((site.latest, VIEWS), (site.line, ("summary", "correlations"))):
+    for job, names in ((site.latest, VIEWS), (site.line, ("summary", "correlations", "effects"))):
         for name in names:
             expected = pd.DataFrame(site.api.table(job, name))
             view = query(site, f"SELECT * FROM bi_{name} WHERE job_id = :id", id=job["id"])
             assert list(view)[:5] == ["job_id", "job_name", "owner", "finished_at", "is_latest"]
+            # SQLite's booleans are 0 and 1.
+            view = view.astype(dict.fromkeys(expected.select_dtypes(bool), bool))
             pd.testing.assert_frame_equal(view[list(expected)], expected, rtol=1e-14)
+
+
+def test_a_named_job_with_nothing_to_group_or_compare_succeeds(site):
+    request = {"name": "one", "data": {"a": [0, 1, 1], "b": [1, 1, 1]}, "model": {"kind": "probit"}}
+    job = site.api.fit(request)
+    site.api.delete(f"/v1/jobs/{job['id']}")
+    assert job["status"] == "succeeded"
+
+
+def test_a_view_has_each_pair_both_ways_round(site):
+    for job, first in ((site.latest, "item"), (site.line, "parameter")):
+        view = query(site, "SELECT * FROM bi_pairs WHERE job_id = :id", id=job["id"])
+        matrix = pd.DataFrame(site.api.table(job, "correlation-matrix")).set_index("name")
+        pairs = view.pivot(index=first, columns=f"{first}2", values="mean").fillna(1)
+        np.testing.assert_allclose(pairs.loc[matrix.index, matrix.columns], matrix)
 
 
 def test_the_views_show_succeeded_jobs_and_mark_the_latest(site):
@@ -109,7 +126,7 @@ def test_the_documented_role_reads_the_views_and_nothing_else(site):
     with Server(database_url=site.url):  # a restart redefines the views, and must keep the grants
         pass
     reader = site.url.replace("//bayesd@", "//bayesd_bi@")
-    for view in (*VIEWS, "jobs"):
+    for view in (*VIEWS, "jobs", "pairs", "effects"):
         assert int(psql(reader, f"SELECT count(*) FROM bi_{view}").stdout) > 0
     assert psql(reader, "SELECT * FROM bi_notes").returncode == 0
     for table in sa.inspect(site.database.engine).get_table_names():

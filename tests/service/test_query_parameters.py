@@ -1,9 +1,12 @@
 """A parameter that an address does not take is refused, and predictions work by GET."""
 
+import io
 import re
 
+import pandas as pd
 import pytest
 
+from tests.service.test_results import READERS
 from tests.support.requests import small_probit_job
 from tests.support.server import refusal
 
@@ -68,3 +71,29 @@ def test_a_question_goes_in_the_address(api, scotch, line):
     assert by_get != api.table(scotch, "probability", all=body["all"])
     body = {"data": {"x": [1, 2]}, "samples": 3}
     assert api.table(line, "simulate", x=[1, 2], samples=3) == api.predict(line, body, "simulate")
+
+
+@pytest.mark.parametrize("format", ["json", "csv", "xlsx", "parquet"])
+def test_echo_repeats_the_columns_that_were_sent(api, line, format):
+    sent = {"x": [1, 2], "row": ["a", "b"], "day": ["2024-01-31", None]}
+    address = f"/v1/jobs/{line['id']}/simulate?echo=true&format={format}"
+    answer = api.post(address, json={"data": sent, "samples": 2})
+    table = (READERS | {"json": pd.read_json})[format](io.BytesIO(answer.content))
+    assert list(table) == ["sample", "row", "y", "x", "row_", "day"]
+    assert table[["row", "x", "row_"]].to_numpy().tolist() == [[0, 1, "a"], [1, 2, "b"]] * 2
+    assert table["day"].fillna("").tolist() == ["2024-01-31", ""] * 2
+
+
+def test_echo_has_a_row_for_each_respondent_where_rows_are_picks(api):
+    data = {"who": [1, 1, 2, 3, 3, 4], "pick": ["a", "b", "b", "a", "c", "c"]}
+    job = api.fit(
+        {"data": data, "model": {"kind": "probit", "items": {"column": "pick", "id": "who"}}}
+    )
+    rows = api.predict(job, {"data": {"who": [9, 9, 7], "pick": ["a", "b", "c"]}}, echo=True)
+    assert [(str(row["who"]), row["item"]) for row in rows] == [("9", "c"), ("7", "a"), ("7", "b")]
+
+
+def test_echo_counts_towards_the_limit(api, line):
+    body = {"data": [{"x": 1, "remark": "a" * 50_000}], "samples": 10_000}
+    answer = api.post(f"/v1/jobs/{line['id']}/simulate?echo=true", json=body)
+    assert "`echo`" in refusal(answer, 413)

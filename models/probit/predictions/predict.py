@@ -13,6 +13,7 @@ from models.probit.integration import (
     probability_frame,
     summarise,
 )
+from models.probit.problem import respondents_in
 from models.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.integrator import distinct_rows
@@ -75,4 +76,5 @@ PREDICT = Prediction(
     "and the answers that it has.",
     row=PredictRow,
     compute=predict,
+    numbered=respondents_in,
 )

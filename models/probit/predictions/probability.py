@@ -16,7 +16,7 @@ from models.probit.integration import (
     probability_frame,
     summarise,
 )
-from models.probit.problem import ProbitProblem
+from models.probit.problem import ProbitProblem, respondents_in
 from models.table import LevelOptions, Prediction
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.integrator import Estimate, distinct_rows
@@ -131,5 +131,6 @@ PROBABILITY = Prediction(
     "row's answers to other items. With no rows, for the fitted respondents as a whole.",
     row=ProbabilityRow,
     compute=probability,
+    numbered=respondents_in,
     question=ProbabilityQuestion,
 )

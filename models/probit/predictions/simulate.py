@@ -5,6 +5,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from models.probit.estimates import ProbitFit
+from models.probit.problem import respondents_in
 from models.table import Options, Prediction, SimulationQuestion
 from sampler.probit.results.simulate import simulate_answers
 from tabular.spec import free_name
@@ -57,6 +58,7 @@ SIMULATE = Prediction(
     description="Simulated answers for the rows' covariates, or for the fitted respondents'.",
     row=SimulatedRow,
     compute=simulate,
+    numbered=respondents_in,
     question=SimulationQuestion,
     options=Options,
 )
