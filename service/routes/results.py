@@ -3,14 +3,13 @@
 One route serves every kind's table of the same name, so those kinds' schemas are merged.
 """
 
-import copy
 import functools
 import operator
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, Field, create_model
 
 from service.backend import Owner, TheBackend
 from service.errors import Model, narrowed
@@ -57,17 +56,14 @@ def merged(name: str, base: type[BaseModel], models: Iterable[type[BaseModel]]) 
     models = list(models)
     for model in models:
         for field_name, field in model.model_fields.items():
-            if not all(field_name in other.model_fields for other in models):
-                # /docs would send its default, which the other kinds refuse.
-                field = copy.copy(field)
-                field.json_schema_extra = _drop_default
             earlier, _ = fields.get(field_name, (field.annotation, None))
-            fields[field_name] = (earlier | field.annotation, field)
+            annotation = earlier | field.annotation
+            if all(field_name in other.model_fields for other in models):
+                fields[field_name] = (annotation, field)
+            else:  # with no default: /docs would send it, and the other kinds refuse it
+                described = Field(description=field.description)
+                fields[field_name] = (Annotated[annotation, described, *field.metadata], None)
     return create_model(name, __base__=base, **fields)
-
-
-def _drop_default(schema: dict[str, Any]) -> None:
-    schema.pop("default", None)
 
 
 def given_options(request: Request, query: BaseModel, options: type[Model]) -> Model:
