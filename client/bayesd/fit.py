@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from bayesd.connection import Connection, in_path
 from bayesd.errors import BayesdError, JobError, RefusalError, UnconvergedError, warn
-from bayesd.tables import Table, inline, sent
+from bayesd.tables import Inline, Table, inline, sent
 
 _POLL_SECONDS = 0.5  # the server answers sooner if the job finishes
 _SILENCE_SECONDS = 30
@@ -153,6 +153,10 @@ class Fit:
     def probability(self, rows: Table | None = None, **options: Any) -> pd.DataFrame:
         """A probit's chance of a pattern of answers, such as `all=["a"], given={"b": 1}`."""
         return self._prediction("probability", rows, options)
+
+    def contrast(self, rows: Table, versus: pd.DataFrame | Inline, **options: Any) -> pd.DataFrame:
+        """The expected response of `rows`, less that of `versus`."""
+        return self._prediction("contrast", rows, options | {"versus": inline(versus)})
 
     def report(self) -> Report:
         return Report(self._connection.request("GET", f"{self._path}/report").text)

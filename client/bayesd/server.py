@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
+import pandas as pd
+
 from bayesd.connection import Connection, in_path
 from bayesd.errors import BayesdError
 from bayesd.fit import Fit
@@ -100,6 +102,11 @@ class Server:
         """The newest job of this name that succeeded. It stays that job when a newer one does."""
         answer = self._connection.request("GET", f"latest/{in_path(name)}/notes")
         return self.job(answer.headers["X-Job-Id"])
+
+    def compare(self, *fits: Fit | str) -> pd.DataFrame:
+        """Rank fits, or jobs' ids, by how well they predict observations that are left out."""
+        ids = [fit.id if isinstance(fit, Fit) else fit for fit in fits]
+        return self._connection.table("compare", {"job": ids})
 
 
 def connect(

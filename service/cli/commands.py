@@ -86,6 +86,19 @@ def fit(
 
 @app.command()
 @plain_failures()
+def compare(
+    jobs: Annotated[list[str], Argument(help="The ids of two or more jobs")],
+    url: Annotated[str, Option(help="Their server, with BAYESD_API_KEY")] = "http://127.0.0.1:8000",
+) -> None:
+    """Rank jobs by how well they predict new observations."""
+    with quick_imports():
+        from service.cli.fit import compare_jobs
+
+    compare_jobs(jobs, url)
+
+
+@app.command()
+@plain_failures()
 def serve(
     host: str = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,

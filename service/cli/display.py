@@ -1,4 +1,4 @@
-"""What `bayesd fit` shows. Users' text goes in as `Text`, which Rich does not read as markup."""
+"""What the commands show. Users' text goes in as `Text`, which Rich does not read as markup."""
 
 from typing import Any
 
@@ -45,10 +45,19 @@ def _cell(table: str, column: str, value: str | float | None) -> str:
     return f"{value:#.5g}" if table == "summary" and column != "rhat" else f"{value:.3f}"
 
 
+def print_comparison(rows: pd.DataFrame) -> None:
+    print_table(Listing("compare", "job name elpd elpd_diff diff_se weight", len(rows)), rows)
+    for row in rows.dropna(subset="warning").itertuples():
+        _print_note(f"{row.job}: {row.warning}")
+
+
+def _print_note(message: str) -> None:
+    Console(soft_wrap=True).print(Text.assemble(("Note: ", "yellow"), printable(message)))
+
+
 def print_job(job: dict[str, Any]) -> None:
-    console = Console(soft_wrap=True)
     for note in job["notes"]:
-        console.print(Text.assemble(("Note: ", "yellow"), printable(note["message"])))
+        _print_note(note["message"])
     progress, sampling = job["progress"], job["sampling"]
     facts = [job["error"] or f"{sampling['chains']} chains of {progress['draws']:,} draws"]
     if progress["min_ess"] and progress["max_rhat"]:
@@ -57,4 +66,4 @@ def print_job(job: dict[str, Any]) -> None:
         )
     colour = "bold green" if job["status"] == "succeeded" else "bold red"
     summary = printable(f": {', '.join(facts)}, seed {sampling['seed']}")
-    console.print(Text.assemble((job["status"], colour), summary))
+    Console(soft_wrap=True).print(Text.assemble((job["status"], colour), summary))

@@ -1,4 +1,4 @@
-"""`bayesd fit`: a client of the API, whether the server is remote or its own."""
+"""`bayesd fit` and `bayesd compare`: clients of a remote server, or of one of their own."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ from typing import Any
 
 import bayesd
 from models.registry import KINDS
-from service.cli.display import print_job, print_table
+from service.cli.display import print_comparison, print_job, print_table
 from service.cli.startup import CommandError, quick_imports
 
 # The last "=" that is outside brackets: terms and priors may both hold one inside theirs.
@@ -44,6 +44,11 @@ def fit_file(
             _save(fit, out)
             print(f"Saved in {out}")
     return fit.status == "succeeded"
+
+
+def compare_jobs(ids: list[str], url: str) -> None:
+    with _server(url) as server:
+        print_comparison(server.compare(*ids))
 
 
 @contextlib.contextmanager

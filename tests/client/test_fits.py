@@ -71,6 +71,16 @@ def test_predictions_take_options_and_leave_no_dataset(running, line):
     assert datasets(running) == before
 
 
+def test_a_contrast_of_one_unit_is_the_slope(line):
+    found = line.contrast(pd.DataFrame({"x": [3.0]}), pd.DataFrame({"x": [2.0]}))
+    assert found["mean"][0] == pytest.approx(line.table("draws")["x"].mean(), rel=0.01)
+
+
+def test_compare_puts_the_better_fit_first(server, points, line):
+    flat = server.regression("y ~ 1", points)
+    assert server.compare(flat, line.id).job.tolist() == [line.id, flat.id]
+
+
 def test_a_read_only_key_predicts_from_a_frame(running, line):
     rows = pd.DataFrame({"x": [10.25, 20]})
     with bayesd.connect(running.url, running.reader, trust_env=False) as server:

@@ -9,7 +9,7 @@ import pytest
 from service.cli.fit import job_request
 from service.cli.startup import CommandError
 from tests.support.programs import eventually
-from tests.support.requests import LINE, SCOTCH
+from tests.support.requests import LINE, SCOTCH, line_job
 from tests.support.server import Server, run_command
 
 
@@ -48,6 +48,17 @@ def test_fit_follows_its_job_through_a_restart_of_the_server(tmp_path):
         server.process.wait()
         server.start()
         assert "4 chains of 2,000 draws" in done.result().stdout, done.result().stderr
+
+
+def test_compare_ranks_jobs(embedded):
+    api = embedded.client
+    flat, sloped = (
+        api.fit(line_job() | {"model": {"kind": "regression", "formula": formula}})["id"]
+        for formula in ("y ~ 1", "y ~ x")
+    )
+    done = run_command("compare", flat, sloped, "--url", embedded.url)
+    assert done.stdout.index(sloped) < done.stdout.index(flat), done.stderr
+    assert f"{api.read('/v1/compare', job=[flat, sloped])[1]['elpd_diff']:.3f}" in done.stdout
 
 
 def test_names_stay_text_in_the_terminal(embedded, tmp_path):
