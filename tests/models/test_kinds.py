@@ -4,6 +4,7 @@ Run as a program, this file is the `bayesd` command with the toy kind registered
 """
 
 import contextlib
+import runpy
 import sqlite3
 import sys
 from dataclasses import dataclass
@@ -270,6 +271,4 @@ def test_the_toy_has_the_command_line(toy, tmp_path):
 
 if __name__ == "__main__":
     KINDS[RATE.name] = RATE
-    from service.cli.commands import app
-
-    app()
+    runpy.run_module("service", run_name="__main__")
