@@ -84,10 +84,8 @@ class Fit:
             ) as bar,
         ):
             while self.job["finished_at"] is None:
-                state = self.job["progress"]
-                ess = f", worst ESS {state['min_ess']:,.0f}" if state["min_ess"] else ""
-                bar.n = state["fraction"]
-                bar.set_description(state["phase"] + ess)
+                bar.n = self.job["progress"]["fraction"]
+                bar.set_description(_in_words(self.job["progress"]))
                 self.refresh(_POLL_SECONDS)
         return self
 
@@ -224,3 +222,12 @@ class Fit:
             error = JobError(f"The job {self.id} failed: {self.job['error']}")
         error.fit = self
         return error
+
+
+def _in_words(progress: dict[str, Any]) -> str:
+    facts = [progress["phase"]]
+    if ess := progress["min_ess"]:
+        facts.append(f"worst ESS {ess:,.0f}")
+    if seconds := progress.get("seconds_left"):
+        facts.append(f"{tqdm.format_interval(seconds)} left")
+    return ", ".join(facts)

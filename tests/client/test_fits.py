@@ -67,6 +67,7 @@ def test_predictions_take_options_and_leave_no_dataset(running, line):
     found = line.predict(pd.DataFrame({"x": [10, 20]}, index=[7, 3]), level=0.5)
     by_http = running.api.predict(line.job, {"data": {"x": [10, 20]}}, level=0.5)
     assert found.to_dict("records") == by_http
+    assert line.predict(pd.DataFrame({"x": [10, 20]}), echo=True).x.tolist() == [10, 20]
     assert len(line.simulate({"x": [1, 2]}, samples=3, seed=4)) == 6
     assert datasets(running) == before
 
