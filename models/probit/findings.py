@@ -120,7 +120,8 @@ def _reach(source: Source) -> str:
         return f"{sentence}."
     compared = "any set of its size" if best.exhaustive else "the sets that a greedy search found"
     return (
-        f"{sentence}, the most of {compared}. Its chance of being the best is {best.prob_best:.0%}."
+        f"{sentence}, the most of {compared}. It is the best in {best.prob_best:.0%} of draws. "
+        "A set that is picked as the best tends to do less well among new people."
     )
 
 

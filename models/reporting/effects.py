@@ -41,11 +41,17 @@ def effect_sentences(source: Source) -> Iterator[str]:
         yield (
             "Each effect is what the model expects when one predictor changes and any others stay "
             "as they are, averaged over the data's own rows. It need not be a cause."
-        )
+        ) + _groups_caveat(source)
     for predictor, rows in predictors:
         yield " ".join(_describe(source, predictor, rows))
     if total > len(predictors):
         yield f"The table `effects` has {total - len(predictors):,} more, which are less clear."
+
+
+def _groups_caveat(source: Source) -> str:
+    if not (source.fit.parameters["kind"] == "group_effect").any():
+        return ""
+    return " The intervals are for the groups in this data: for groups at large they can be wider."
 
 
 def _by_predictor(source: Source) -> list[tuple[Predictor, pd.DataFrame]]:
@@ -165,7 +171,7 @@ def _scale(source: Source, predictor: Predictor, row: Any) -> tuple[float, str]:
     if not _is_chance(source):
         return 1, predictor.unit
     values = source.values(predictor)
-    place = 0 if pd.notna(row.level) else magnitude(values.std())
+    place = 0 if pd.notna(row.level) else magnitude(2 * values.std())
     if place in (0, 1) or (place < 0 and (values % 1 == 0).all()):
         return 100, predictor.unit
     return 100 * 10.0**place, f"{to_place(10.0**place, place)} {predictor.unit}s"
@@ -188,7 +194,7 @@ def _effects(source: Source) -> Picture:
     caption = (
         "The change that the model expects, averaged over the data's rows, with its 95% interval. "
         "Each predictor has its own scale."
-    )
+    ) + _groups_caveat(source)
     if not all(predictor.is_straight for predictor, _ in predictors):
         caption += " The average slope of a curve can hide a rise and a fall."
     if any(_is_from_prior(source, *each).any() for each in predictors):

@@ -250,7 +250,16 @@ def test_a_search_that_group_terms_rule_out_is_not_reported_as_clear(rng):
     x, group = rng.normal(size=120), np.arange(120) % 12
     data = {"x": x, "g": group, "y": x + rng.normal(size=12)[group] + rng.normal(size=120)}
     assert "pull a coefficient" in Contents(data, formula="y ~ x + C(g)").said["checked"]
-    assert "pull a coefficient" not in Contents(data, formula="y ~ x + (1 | g)").said["checked"]
+    grouped = Contents(data, formula="y ~ x + (1 | g)").said
+    assert "pull a coefficient" not in grouped["checked"]
+    assert "The intervals are for the groups in this data" in grouped["effects"]
+
+
+def test_repeated_ids_and_a_two_valued_response_head_the_findings(rng):
+    x, person = rng.normal(size=120), np.arange(120) // 4
+    data = {"x": x, "id": person, "y": x + rng.normal(size=30)[person], "yes": picks(rng, x)}
+    for formula, fault in (("y ~ x", "may not be independent"), ("yes ~ x", "two values")):
+        assert fault in Contents(data, formula=formula).said["findings"].splitlines()[0]
 
 
 @pytest.mark.parametrize(
