@@ -93,7 +93,8 @@ def _check_collapse(model: Model, own: Sequence[Prior]) -> None:
     values = model.response - (0 if model.offset is None else model.offset)
     counts = np.ones(len(values)) if model.counts is None else model.counts
     ties = np.bincount(np.unique(values, return_inverse=True)[1], counts).max() if nu else 0
-    spare = [ties - 1 - nu[0].lower * (counts.sum() - ties)] if ties > 1 else []
+    # Below a nu of 1 a few ties would do, but only where the data rule such a nu out.
+    spare = [ties - 1 - max(nu[0].lower, 1) * (counts.sum() - ties)] if ties > 1 else []
     spare += [
         counts.sum() - group.level_count
         for group in model.groups

@@ -2,10 +2,15 @@
 
 import io
 import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from tests.support.server import run_command
 
 REFERENCES = [
     "cbpp",
@@ -87,3 +92,16 @@ def test_every_result_of_a_grouped_model_opens(api, family):
     assert "Over all groups" in api.get(f"/v1/jobs/{job['id']}/report").text
     rows = api.get(f"/v1/jobs/{job['id']}/predict?x=0&t=1&g=01&g=1").json()
     assert rows[0]["mean_sd"] < rows[len(rows) // 2]["mean_sd"]  # "1" is a new level
+
+
+def test_the_command_line_fits_a_family_whose_groups_reach_the_view(embedded, tmp_path):
+    (file := tmp_path / "visits.csv").write_text("y,g\n" + "0,a\n1,a\n9,b\n7,b\n3,c\n" * 4)
+    options = ["--formula", "y ~ (1 | g)", "--family", "poisson", "--prior", "sd[g]=exponential(1)"]
+    done = run_command("fit", file, *options, "--seed", 1, "--url", embedded.url)
+    assert done.returncode == 0, done.stderr
+    assert "sd[g, Intercept]" in done.stdout
+    [job] = embedded.client.read("/v1/jobs", limit=1)
+    assert job["model"]["family"] == "poisson"
+    with closing(sqlite3.connect(Path(embedded.settings["data_dir"], "bayesd.db"))) as database:
+        query = "SELECT level, n FROM bi_groups WHERE job_id = ? ORDER BY mean"
+        assert database.execute(query, [job["id"]]).fetchall() == [("a", 8), ("c", 4), ("b", 8)]

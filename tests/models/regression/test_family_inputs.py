@@ -126,6 +126,11 @@ def test_categories_that_the_file_only_lists_are_not_taken_for_ordered():
         prepare("rating ~ x", FRAME.astype({"rating": "category"}), family="ordinal")
 
 
+def test_a_few_tied_responses_suit_any_prior_on_nu():
+    problem = prepare("k ~ x", FRAME, {"nu": "gamma(2, 0.1)"}, family="student_t")
+    assert problem.labels[-1] == "nu"
+
+
 def test_a_count_repeats_its_row_before_anything_is_centred():
     counted = prepare("k ~ scale(x) + g", FRAME, family="poisson", count="d")
     repeated = prepare("k ~ scale(x) + g", FRAME[FRAME.d == 1], family="poisson")
