@@ -1,5 +1,6 @@
 """A regression applied to data."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -189,6 +190,9 @@ def _design(spec: RegressionSpec, frame: pd.DataFrame, limits: Limits) -> Design
         check_shape=check_shape,
         counts=None if spec.count is None else read_counts(frame, spec.count, limits),
     )
+    pairs = (math.comb(len(t.encoder.terms), 2) for t in design.group_terms if t.is_correlated)
+    advice = "These are the group terms' correlations. Use fewer slopes, or || in place of |."
+    limits.check("max_coefficients", sum(pairs), advice)
     effects = sum(len(term.grouping.cells) * len(term.encoder.terms) for term in design.group_terms)
     limits.check_footprint(Footprint(0, 0, 8 * (len(design.terms) + effects)))
     return design

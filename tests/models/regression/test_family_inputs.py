@@ -131,6 +131,11 @@ def test_a_few_tied_responses_suit_any_prior_on_nu():
     assert problem.labels[-1] == "nu"
 
 
+def test_a_group_term_with_too_many_correlations_is_refused():
+    with pytest.raises(LimitError, match=r"1,770 .* correlations"):
+        prepare("y ~ (C(x) | g)", FRAME)
+
+
 def test_a_count_repeats_its_row_before_anything_is_centred():
     counted = prepare("k ~ scale(x) + g", FRAME, family="poisson", count="d")
     repeated = prepare("k ~ scale(x) + g", FRAME[FRAME.d == 1], family="poisson")
