@@ -1,6 +1,7 @@
 """From the text of a log-density to a program. Only listed syntax is translated."""
 
 import ast
+import functools
 import math
 from collections.abc import Mapping
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from sampler.regression import program
 from sampler.regression.program import Program
-from tabular.arithmetic import literal_number, not_allowed
+from tabular.arithmetic import literal_number, not_allowed, parse_expression
 from tabular.messages import InputError
 
 _OPERATORS: dict[type[ast.operator], int] = {
@@ -27,6 +28,11 @@ _OF_ONE = {
     "lgamma": program.LGAMMA,
 }
 _OF_SEVERAL = {"logaddexp": program.LOGADDEXP, "min": program.MIN, "max": program.MAX}
+
+
+def read_log_density(text: str, subject: str) -> Program:
+    """A user's own log-density as a program. `subject` starts any refusal."""
+    return translate(_StableLogarithms(subject).visit(parse_expression(text, subject)), subject)
 
 
 def translate(
@@ -102,3 +108,65 @@ class _Writer:
                 f"{self.subject} holds {ast.unparse(node)!r}, which is not a finite number."
             )
         return number
+
+
+class _StableLogarithms(ast.NodeTransformer):
+    """Rewrites logarithms of exponentials, so that they neither underflow nor overflow.
+
+    As written, log(0.3 * exp(a) + 0.7 * exp(b)) is -inf some 38 sds from its modes. That would put
+    a wall in the posterior wherever the data pull further.
+    """
+
+    def __init__(self, subject: str) -> None:
+        self._evaluate = functools.partial(constant, subject=subject)
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name("log"), [operand], []):
+                return self._log(operand)
+            case ast.Call(ast.Name("log1p"), [operand], []) if self._can_split(operand):
+                return _call("logaddexp", ast.Constant(0), self._log(operand))
+        return node
+
+    def _log(self, node: ast.expr) -> ast.expr:
+        if not _mentions(node, "exp", "value"):
+            return _call("log", node)
+        match node:
+            case ast.Call(ast.Name("exp"), [exponent], []):
+                return exponent
+            case ast.BinOp(left, ast.Add(), right) if self._is_positive(node):
+                return _call("logaddexp", self._log(left), self._log(right))
+            case ast.BinOp(left, ast.Mult() | ast.Div() as operator, right) if any(
+                map(self._is_positive, (left, right))
+            ):
+                sign = ast.Add() if isinstance(operator, ast.Mult) else ast.Sub()
+                return ast.BinOp(self._log(left), sign, self._log(right))
+            case ast.BinOp(base, ast.Pow(), exponent) if self._is_positive(base):
+                return ast.BinOp(exponent, ast.Mult(), self._log(base))
+        return _call("log", node)
+
+    def _can_split(self, node: ast.expr) -> bool:
+        return _mentions(node, "exp", "value") and self._is_positive(node)
+
+    def _is_positive(self, node: ast.expr) -> bool:
+        """Whether its form alone shows that it is never negative."""
+        if not _mentions(node, "value"):
+            return self._evaluate(node) > 0
+        match node:
+            case ast.Call(ast.Name("exp" | "abs" | "sqrt")):
+                return True
+            case ast.BinOp(left, ast.Add() | ast.Mult() | ast.Div(), right):
+                return self._is_positive(left) and self._is_positive(right)
+            case ast.BinOp(base, ast.Pow(), exponent):
+                is_even = not _mentions(exponent, "value") and self._evaluate(exponent) % 2 == 0
+                return is_even or self._is_positive(base)
+        return False
+
+
+def _mentions(node: ast.expr, *names: str) -> bool:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)} >= set(names)
+
+
+def _call(name: str, *operands: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(name), list(operands), [])

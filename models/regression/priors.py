@@ -10,8 +10,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from models.regression.default_priors import default_specs, joint_default
-from models.regression.log_density import constant, translate
-from models.regression.logarithms import StableLogarithms
+from models.regression.log_density import read_log_density
 from models.regression.named_priors import lkj_shape, named_prior
 from models.regression.parameters import Parameters
 from models.regression.response import Response
@@ -19,7 +18,6 @@ from models.regression.spec import PriorSpec, RegressionSpec
 from sampler.generalised.model import JointNormal
 from sampler.protocol import Array
 from sampler.regression.prior import Prior
-from tabular.arithmetic import parse_expression
 from tabular.formula.design import Design
 from tabular.messages import InputError, Note, listed
 from tabular.spec import free_name
@@ -166,7 +164,7 @@ def build_prior(key: str, spec: str | PriorSpec, kind: str = "coefficient") -> P
     if spec.log_density is None:
         prior = named_prior(str(spec.dist), subject)
     else:
-        prior = _own_prior(spec.log_density, subject)
+        prior = Prior(read_log_density(spec.log_density, subject))
     floor = 0.0 if kind in _POSITIVE else -math.inf
     lower = max(prior.lower, floor, -math.inf if spec.lower is None else spec.lower)
     upper = min(prior.upper, math.inf if spec.upper is None else spec.upper)
@@ -180,11 +178,6 @@ def build_prior(key: str, spec: str | PriorSpec, kind: str = "coefficient") -> P
     if not (prior.normal or prior.is_flat):
         _check_shape(prior, subject, is_sigma=kind == "sigma")
     return prior
-
-
-def _own_prior(text: str, subject: str) -> Prior:
-    rewriter = StableLogarithms(lambda numbers: constant(numbers, subject))
-    return Prior(translate(rewriter.visit(parse_expression(text, subject)), subject))
 
 
 def _check_shape(prior: Prior, subject: str, *, is_sigma: bool) -> None:
