@@ -13,8 +13,7 @@ Row: TypeAlias = list[str]  # without spaces around the cells
 _MOST_TITLES = 50
 _SAMPLE_ROWS = 30
 _NO_OPTION = ("Response", "Open-Ended Response")  # SurveyMonkey's, under a question of one column
-# In Qualtrics' row of question texts, and in its row of ids.
-_QUALTRICS = re.compile(r"""(?:Response ?ID|Start ?Date|Recorded Date)$|\{["']ImportId["']""")
+_QUALTRICS = re.compile(r"(V\d+|ResponseId|\w+Date)=(Response ?ID|Start ?Date|Recorded Date)", re.I)
 
 
 class Shape:
@@ -67,9 +66,10 @@ def find_header(rows: list[Row], position: int | None) -> Header:
         position = _search(rows, shape)
         if _has_options_below(rows[position : position + _SAMPLE_ROWS]):
             position += 1
-    below = rows[position + 1 : position + 5]
-    ends = [at for at, row in enumerate(below, 1) if _is_heading(row, rows[position])]
-    headings = ends[-1] if ends and not any(map(shape.is_data, below[: ends[-1] - 1])) else 0
+    below = [at for at, row in enumerate(rows) if at > position and any(row)]
+    ends = [at for at in below[:1] if _is_heading(rows[at], rows[position])]
+    ends += [at for at in below[:2] if rows[at][0].startswith('{"ImportId"')]
+    headings = max(ends, default=position) - position
     return Header(_names(rows, position), position, headings, shape)
 
 
@@ -111,7 +111,8 @@ def _search(rows: list[Row], shape: Shape) -> int:
         return _search_one_column(rows, filled)
     data = next((at for at in wide if shape.is_data(rows[at])), first)
     for above, at in itertools.pairwise(wide):
-        is_set_apart = at > above + 1 and at + 1 in wide
+        # In a narrow table, a title such as `Source,Lab` is as wide as the header.
+        is_set_apart = at > above + 1 and at + 1 in wide and shape.used <= 3
         if at < data and is_set_apart and shape.is_labels(rows[at]):
             return at
     return first
@@ -136,11 +137,9 @@ def _search_one_column(rows: list[Row], filled: list[int]) -> int:
 
 
 def _is_heading(row: Row, names: Row) -> bool:
-    if any(row) and not row[0] and set(row) <= {"", *_NO_OPTION}:
-        return True
-    own = (re.fullmatch(r"(?i)V\d+|ResponseId|\w+Date", name) for name in names)
-    is_named = any(name and _QUALTRICS.match(text) for name, text in zip(own, row, strict=False))
-    return is_named or (bool(row) and "ImportId" in row[0] and bool(_QUALTRICS.match(row[0])))
+    """Whether it is Qualtrics' row of question texts, or SurveyMonkey's with no option in it."""
+    is_qualtrics = any(_QUALTRICS.fullmatch(f"{a}={b}") for a, b in zip(names, row, strict=False))
+    return is_qualtrics or (not row[0] and set(row) <= {"", *_NO_OPTION})
 
 
 def _has_options_below(rows: list[Row]) -> bool:

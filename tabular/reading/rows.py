@@ -143,7 +143,7 @@ def _repeated_headings(body: Body) -> tuple[list[int], list[int]]:
 
 
 def _footnotes(body: Body, has_ids: bool) -> tuple[list[int], list[int]]:
-    """Last rows of words alone. They are certain if they are short lines, or set apart."""
+    """Last rows of words alone. Two signs make them certain: a short line, a gap, the wording."""
     last = {int(body.numbers[at]): body.row(at) for at in range(len(body))[-MOST_FOOTNOTES - 1 :]}
     rows = sorted((last | body.ragged).items(), reverse=True)[: MOST_FOOTNOTES + 1]
     is_numbered = body.shape.kinds[body.start] == "number" and body.shape.used > 1
@@ -155,15 +155,16 @@ def _footnotes(body: Body, has_ids: bool) -> tuple[list[int], list[int]]:
         text = "".join(row)
         is_no_value = is_numbered or _FOOTNOTE.match(text) or (has_ids and ": " in text)
         doubtful = len(remarks) if is_no_value or ": " in text else doubtful
-        is_short = len(row) != body.width and certain == len(remarks) - 1
-        certain = len(remarks) if is_short or (is_no_value and number > above + 1) else certain
+        is_short = len(row) != body.width
+        signs = bool(is_no_value) + (number > above + 1) + is_short
+        certain = len(remarks) if signs > 1 else certain
     return remarks[:certain][::-1], remarks[certain:doubtful]
 
 
 def _is_remark(body: Body, row: Row) -> bool:
     if len(row) != body.width:
-        has_values = any(kind_of(text) in ("number", "answer") for text in row[2:])
-        return kind_of(row[0]) == "text" and bool(re.search("[ :]", row[0])) and not has_values
+        has_values = any(kind_of(text) in ("number", "answer") for text in row[1:])
+        return kind_of(row[0]) == "text" and (not has_values or bool(_FOOTNOTE.match(row[0])))
     text = row[body.start]
     is_alone = kind_of(text) == "text" and sum(map(bool, row)) == 1
     return is_alone and pc.sum(pc.equal(body.table[body.start], text)).as_py() == 1

@@ -178,8 +178,8 @@ class TextColumn:
             return pa.array(fewest[self._positions], from_pandas=True)
         self._findings.doubts[self._name] = (
             f"The date {self._first(differs)} reads two ways, and no other date in the column "
-            "shows which number is the day. Send the data again with the reading option "
-            f"`date_order` set to {' or '.join(whole)}. {_AS_CATEGORIES}"
+            "shows which number is the day. Write it as in 2024-01-31, or set the reading option "
+            f"`date_order` to {' or '.join(whole)}. {_AS_CATEGORIES}"
         )
         return self._as_text(texts)
 

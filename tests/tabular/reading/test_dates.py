@@ -61,7 +61,7 @@ def test_a_day_and_month_in_doubt_stop_only_a_model_that_needs_the_date():
     dataset = column(cells)
     assert (dataset.frame["day"].tolist(), note_codes(dataset)) == (cells, ["date_order"])
     assert len(build_design("y ~ C(day)", dataset.frame, Limits(), response=True).terms) == 3
-    with pytest.raises(InputError, match=r"'01/02/2024'.*`date_order` set to dmy or mdy"):
+    with pytest.raises(InputError, match=r"'01/02/2024'.*`date_order` to dmy or mdy"):
         build_design("y ~ day", dataset.frame, Limits(), response=True)
     for order, days in {"dmy": [0, 29, 60], "mdy": [0, 1, 2]}.items():
         frame = column(cells, date_order=order).frame

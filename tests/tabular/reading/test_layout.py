@@ -139,6 +139,10 @@ def test_qualtrics_headings_are_left_out_however_many_lines_they_take(
     )
 
 
+def test_a_later_response_is_no_heading():
+    assert len(read("who,kind\nAl,Query\n,Response\nBo,Query\n").frame) == 3
+
+
 def test_surveymonkeys_row_of_responses_is_left_out():
     dataset = read("id,Cycle?,Swim?\n,Response,Response\n91,Yes,No\n92,No,No\n")
     assert rows_of(dataset.frame) == [
@@ -299,6 +303,8 @@ def test_a_cell_may_span_lines_beside_a_harmless_quote():
         ("a,b,c\n7,5\n2,7\n", "ragged"),
         ("a,b;c\nx,y;z\n", "could separate the cells.*`delimiter`"),
         ('// exported today\n{"a": 1}\n{"a": 2}\n', "not valid JSON"),
+        ("name,a,b\nAl,1,2\nBo,3,4\nCy Do,5\n", "ragged: data row 3"),
+        ("name,a,b\nAl,1,2\nBo,3,4\nCy Do\n", "ragged: data row 3"),
         (ROWS, "no header: row 1"),
         ("1,0,1\n", "no header"),
         ("Yes,No\nNo,No\nYes,Yes\n", "no header"),
