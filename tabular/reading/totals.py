@@ -60,14 +60,15 @@ def _number_columns(body: Body) -> list[int]:
 
 
 def _terms_summed(body: Body, column: int, end: int) -> int | None:
-    """How many terms other than 0 add up to the first or last cell. None if they don't."""
+    """How many terms that matter add up to the first or last cell. None if they don't."""
     claimed = body.values(column, slice(end, end + 1 or None))[0]
     if len(body) > 1000 and (np.abs(body.values(column, slice(1, 200))) > abs(claimed)).any():
         return None  # a long column's sum stands out from any sample, which spares reading it
     terms = np.nan_to_num(np.delete(body.values(column), end), posinf=np.nan, neginf=np.nan)
     # The terms may be rounded. But each of 1, 2, 4, 8, ... is nearly the sum of those before.
     rounding = 1e-3 if abs(claimed) / 2.5 > np.abs(terms).max() else 1e-9
-    return int(np.count_nonzero(terms)) if _agree(claimed, terms.sum(), rounding) else None
+    counts = np.abs(terms) > 1e-9 * abs(claimed)
+    return int(counts.sum()) if _agree(claimed, terms.sum(), rounding) else None
 
 
 def _holds_sums(body: Body, end: int) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.server import ok, refusal
+from tests.support.server import Server, ok, refusal
 
 VERSIONS = {"1.1": 10, "1.10": 20, "1.2": 30}
 FORM = "multipart/form-data"
@@ -133,3 +133,13 @@ def test_reading_options_beside_a_dataset_are_refused(api):
 def test_a_request_of_empty_arrays_is_refused_unparsed(api):
     body = '{"model": {"kind": "probit"}, "data": [' + "[]," * 4_000_000 + "[]]}"
     assert "mostly empty" in refusal(api.post("/v1/jobs", content=body), 422)
+
+
+def test_a_stored_job_opens_although_its_names_are_past_the_limit(tmp_path):
+    data = {"a" * 1500: [0, 1, 1] * 10, "b": [1, 0] * 15}
+    request = {"data": data, "model": {"kind": "probit"}, "sampling": {"draws": 50}}
+    with Server(data_dir=tmp_path, max_name_length=2000) as server:
+        job = server.client.fit(request)
+    with Server(data_dir=tmp_path) as server:
+        assert "NAME_LENGTH" in refusal(server.client.post("/v1/jobs", json=request), 413)
+        assert len(server.client.predict(job, {"data": [{"b": 1}]})) == 1
