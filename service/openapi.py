@@ -71,6 +71,12 @@ PREDICTIONS: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {
             {"all": "tea", "given.coffee": 0},
         )
     },
+    "contrast": {
+        "drinks": (
+            {"data": [{"age": 60}], "versus": [{"age": 30}]},
+            {"age": 60, "versus.age": 30},
+        )
+    },
     "simulate": {
         "drinks": ({"data": [{"age": 30}], "samples": 5}, {"age": 30, "samples": 5}),
         "line": ({"data": [{"x": 10}], "samples": 5}, {"x": 10, "samples": 5}),

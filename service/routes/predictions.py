@@ -1,7 +1,7 @@
 """Two routes for each prediction that a model kind defines: by POST, and by GET."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import pandas as pd
 from fastapi import APIRouter, Body, Query, Request, Response
@@ -120,9 +120,12 @@ def _question_in_query(
     names = []
     for name, field in question.model_fields.items():
         container = get_origin(field.annotation)
-        if container is dict:
+        is_table = dict[str, Any] in get_args(field.annotation)
+        if container is dict or is_table:
+            read = sent.getlist if is_table else sent.get
             entries = [each for each in sent if each.startswith(f"{name}.")]
-            fields[name] = {each.removeprefix(f"{name}."): sent[each] for each in entries}
+            if entries:
+                fields[name] = {each.removeprefix(f"{name}."): read(each) for each in entries}
             names += entries or [f"{name}.NAME"]
         else:
             if name in sent:

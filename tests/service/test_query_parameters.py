@@ -69,6 +69,9 @@ def test_a_question_goes_in_the_address(api, scotch, line):
     by_get = api.table(scotch, "probability", all=body["all"], **{"given.Chivas Regal": 1})
     assert by_get == api.predict(scotch, body, "probability")
     assert by_get != api.table(scotch, "probability", all=body["all"])
+    body = {"data": {"x": [10, 20]}, "versus": {"x": [5]}}
+    by_get = api.table(line, "contrast", x=[10, 20], **{"versus.x": 5})
+    assert by_get == api.predict(line, body, "contrast")
     body = {"data": {"x": [1, 2]}, "samples": 3}
     assert api.table(line, "simulate", x=[1, 2], samples=3) == api.predict(line, body, "simulate")
 
