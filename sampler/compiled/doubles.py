@@ -54,6 +54,25 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @typed_intrinsic
+def gather(_: Any, array: Any, indices: Any, first: Any) -> Any:
+    """`array[indices[first : first + WIDTH]]`, for a float64 vector and unsigned indices."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        numbers, places = (
+            context.make_array(kind)(context, builder, value).data
+            for kind, value in zip(signature.args[:2], values, strict=False)
+        )
+        places, result = builder.gep(places, [values[2]]), DOUBLES.vector(None)
+        for lane in map(_WORDS.element, range(WIDTH)):
+            place = builder.zext(builder.load(builder.gep(places, [lane])), lane.type)
+            number = builder.load(builder.gep(numbers, [place]))
+            result = builder.insert_element(result, number, lane)
+        return result
+
+    return DOUBLES(array, indices, first), lower
+
+
+@typed_intrinsic
 def store(_: Any, array: Any, index: Any, x: Any) -> Any:
     """Write x to a float64 array, from `array[index]` on."""
 
@@ -124,12 +143,17 @@ def _split(_: Any, x: Any) -> Any:
 
 @inlined
 def exp(x: Lanes) -> Lanes:
-    """eˣ to 13 digits. It stays at e⁻⁷⁰⁰ below −700, and is infinite above 709.5."""
+    """eˣ to 12 digits. It stays at e⁻⁷⁰⁰ below −700, and is infinite above 709.5."""
     x = where(x < -700.0, -700.0, where(x > 710.0, 710.0, x))
     whole = rounded(x * (1 / _LOG_2))
     r = x - whole * _LOG_2
-    high = 1 / 720 + r * (1 / 5040 + r * (1 / 40320 + r * (1 / 362880 + r * (1 / 3628800))))
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * high)))))
+    # Estrin's scheme, whose chain of dependent operations is a third as long as Horner's.
+    square = r * r
+    fourth = square * square
+    low = (1 + r) + square * (1 / 2 + r * (1 / 6))
+    middle = (1 / 24 + r * (1 / 120)) + square * (1 / 720 + r * (1 / 5040))
+    high = (1 / 40320 + r * (1 / 362880)) + square * (1 / 3628800)
+    series = low + fourth * (middle + fourth * high)
     return series * _power_of_two(whole)
 
 
@@ -138,19 +162,21 @@ def _log_near_one(excess: Lanes) -> Lanes:
     """log(1 + excess) = 2 artanh(s), for √½ ≤ 1 + excess ≤ √2."""
     s = excess / (2 + excess)
     r = s * s
-    high = 2 / 9 + r * (2 / 11 + r * (2 / 13 + r * (2 / 15)))
-    return s * (2 + r * (2 / 3 + r * (2 / 5 + r * (2 / 7 + r * high))))
+    square = r * r
+    low = (2 + r * (2 / 3)) + square * (2 / 5 + r * (2 / 7))
+    high = (2 / 9 + r * (2 / 11)) + square * (2 / 13 + r * (2 / 15))
+    return s * (low + square * square * high)
 
 
 @inlined
 def log(x: Lanes) -> Lanes:
-    """The logarithm of a finite x ≥ 2.3e-308, to 13 digits."""
+    """The logarithm of a finite x ≥ 2.3e-308, to 12 digits."""
     mantissa, exponent = _split(x)
     return exponent * _LOG_2 + _log_near_one(mantissa - 1)
 
 
 @inlined
 def log1p(x: Lanes) -> Lanes:
-    """log(1 + x) for a finite x > −1, to 13 digits however small x is."""
+    """log(1 + x) for a finite x > −1, to 12 digits however small x is."""
     mantissa, exponent = _split(1 + x)
     return exponent * _LOG_2 + _log_near_one(where(abs(exponent) < 0.5, x, mantissa - 1))

@@ -5,8 +5,6 @@ import math
 from sampler.compiled.jit import compact, vector_subroutine
 from sampler.protocol import Array
 
-_LEAST_PIVOT = 1e-14  # as a share of the diagonal: below it, only rounding is left
-
 
 @vector_subroutine
 def dot(first: Array, second: Array, start: int, stop: int) -> float:
@@ -30,14 +28,17 @@ def fill(target: Array, value: float) -> None:
 
 
 @compact
-def cholesky(matrix: Array, first: int, stop: int, least_pivot: float) -> None:
-    """Factor a diagonal block's lower triangle in place. Pivots that are too small are raised."""
+def cholesky(matrix: Array, first: int, stop: int, least_pivot: float, least_share: float) -> None:
+    """Factor these rows of a lower triangle in place.
+
+    A pivot is raised to `least_pivot`, and to `least_share` of its entry on the diagonal.
+    """
     for row in range(first, stop):
-        for column in range(first, row):
-            rest = matrix[row, column] - dot(matrix[row], matrix[column], first, column)
+        for column in range(row):
+            rest = matrix[row, column] - dot(matrix[row], matrix[column], 0, column)
             matrix[row, column] = rest / matrix[column, column]
-        pivot = matrix[row, row] - dot(matrix[row], matrix[row], first, row)
-        least = max(least_pivot, _LEAST_PIVOT * abs(matrix[row, row]))
+        pivot = matrix[row, row] - dot(matrix[row], matrix[row], 0, row)
+        least = max(least_pivot, least_share * abs(matrix[row, row]))
         matrix[row, row] = math.sqrt(pivot if pivot > least else least)
 
 

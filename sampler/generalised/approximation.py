@@ -9,7 +9,8 @@ import math
 from sampler.compiled.doubles import add, load, store
 from sampler.compiled.jit import compact
 from sampler.compiled.lanes import WIDTH, where
-from sampler.generalised.algebra import add_multiple, fill
+from sampler.generalised import levels
+from sampler.generalised.algebra import add_multiple, cholesky, fill
 from sampler.generalised.chain import COVARIANCE, MEAN_PREDICTOR, MEAN_SCORE, VARIANCE, State, Work
 from sampler.generalised.density import (
     NO_TERM,
@@ -23,11 +24,11 @@ from sampler.generalised.density import (
 from sampler.generalised.families import PREDICTOR, SCORE, STUDENT_T, set_densities
 from sampler.generalised.posterior import BLOCK, Posterior
 from sampler.regression.program import run
-from sampler.regression.target import copy
 
 _NUDGE = 1e-4  # for finite differences
 _TRUSTED_STEP = 3.0  # in a row's predictor, while a chain is climbing
 _SECANT = 1.5  # in posterior sds: a prior's curvature is taken over this far
+_SLOW_AUTOCORRELATION = 0.8
 _LEAST_SHARE, _TELLING_SHARE = 0.02, 0.1  # of a posterior precision, that its prior gives
 
 
@@ -59,23 +60,31 @@ def observe_weights(
 def observe_family(
     posterior: Posterior, state: State, work: Work, rate: float, is_climbing: bool
 ) -> None:
-    """Likewise for the curvature in the family's parameters. The gradients must be up to date."""
-    width, curvature = posterior.design.blocks.shape[1], state.family_curvature
-    here, there = work.vectors[0], work.vectors[1]
+    """Likewise for the curvatures that involve the family's parameters, which need no sums.
+
+    The gradients must be up to date. While climbing, each parameter is taken on its own.
+    """
+    terms, side, here, there = posterior.terms, work.side[0], work.vectors[0], work.vectors[1]
     propose_current(posterior, state, work, NO_TERM)
-    set_gradient(posterior, state, work, work.side[0], here)
-    for row in range(len(curvature)):
-        work.position[width + row] += _NUDGE
+    set_gradient(posterior, state, work, side, here)
+    for row in range(posterior.design.blocks.shape[1], len(here)):
+        work.position[row] += _NUDGE
         set_values(posterior, work)
         evaluate(posterior, state, work, NO_TERM, True)
-        set_gradient(posterior, state, work, 1 - work.side[0], there)
-        work.position[width + row] = state.position[width + row]
+        set_gradient(posterior, state, work, 1 - side, there)
+        work.position[row] = state.position[row]
         for column in range(row + 1):
-            entry = (here[width + column] - there[width + column]) / _NUDGE
+            entry = (here[column] - there[column]) / _NUDGE
             if is_climbing:
-                entry = max(entry, abs(here[width + row])) if column == row else 0.0
+                entry = max(entry, abs(here[row])) if column == row else 0.0
             if math.isfinite(entry):
-                curvature[row, column] += rate * (entry - curvature[row, column])
+                state.curvature[row, column] += rate * (entry - state.curvature[row, column])
+        for term in range(0 if is_climbing else len(terms.size)):
+            cross, scores = state.cross_curvature[row], work.level_vectors[0]
+            levels.add_multiple(terms, term, cross, -rate, cross)
+            for which, sign in ((side, 1.0), (1 - side, -1.0)):
+                project(terms, term, work, work.rows[which, SCORE], scores)
+                levels.add_multiple(terms, term, cross, sign * rate / _NUDGE, scores)
 
 
 @compact
@@ -88,6 +97,11 @@ def observe_moments(
         departure = work.values[index] - state.means[index]
         state.means[index] += rate * departure
         state.variances[index] = (1 - rate) * (state.variances[index] + rate * departure**2)
+        jump, state.last_values[index] = (
+            work.values[index] - state.last_values[index],
+            work.values[index],
+        )
+        state.squared_jumps[index] += rate * (jump**2 - state.squared_jumps[index])
     rows, moments = work.rows[work.side[0]], state.row_moments
     for at in range(0, moments.shape[1], WIDTH):
         predictor = load(rows, (PREDICTOR, at)) - load(moments, (MEAN_PREDICTOR, at))
@@ -100,11 +114,26 @@ def observe_moments(
 
 
 @compact
+def observe_covariances(state: State, rate: float) -> None:
+    """Update the running covariance of each term's sds and correlations, and its axes."""
+    for term in range(len(state.covariances)):
+        point, means = state.covariances[term], state.covariance_means[term]
+        spreads, axes = state.covariance_spreads[term], state.covariance_axes[term]
+        for row in range(len(point)):
+            for column in range(row + 1):
+                product = (point[row] - means[row]) * (point[column] - means[column])
+                spreads[row, column] = (1 - rate) * (spreads[row, column] + rate * product)
+                axes[row, column] = spreads[row, column]
+        for row in range(len(point)):
+            means[row] += rate * (point[row] - means[row])
+        cholesky(axes, 0, len(point), 1e-12, 0.0)
+
+
+@compact
 def regress_weights(state: State) -> None:
     """Take each weight from the regression of the row's score on its predictor.
 
-    The approximation's errors then average to nothing along the covariance move's path, so that
-    they do not add up over thousands of levels.
+    The approximation's errors then all but average out along the covariance move's path.
     """
     for at in range(0, state.row_moments.shape[1], WIDTH):
         variance = load(state.row_moments, (VARIANCE, at))
@@ -114,10 +143,18 @@ def regress_weights(state: State) -> None:
 
 
 @compact
+def find_slow_lines(state: State) -> None:
+    """Give line moves to the coordinates that trajectories hardly move, and then to the ray."""
+    for index in range(len(state.variances)):
+        if state.squared_jumps[index] < 2 * (1 - _SLOW_AUTOCORRELATION) * state.variances[index]:
+            state.line_rates[index] = state.line_rates[-1] = 1
+
+
+@compact
 def _prior_curvature(posterior: Posterior, state: State, work: Work, index: int) -> float:
     """What a program and its bounds add to the curvature, around the running mean."""
-    priors, mean, variance = posterior.priors, state.means[index], state.variances[index]
-    reach, bend = _SECANT * math.sqrt(variance), 0.0
+    priors, mean, variance = posterior.priors, state.means[index], state.sds[index] ** 2
+    reach, bend = _SECANT * state.sds[index], 0.0
     for side in range(-1, 2):
         density = run(priors.code, priors.spans, work.registers, index, mean + side * reach)
         bend += 2 * density if side == 0 else -density
@@ -133,9 +170,13 @@ def _add_priors(posterior: Posterior, state: State, work: Work) -> None:
     width = design.blocks.shape[1]
     for row in range(width):
         add_multiple(curvature[row], 1.0, posterior.priors.precision[row], 0, width)
+    for index in range(len(state.sds)):  # a chain that has not moved knows only that it is less
+        state.sds[index] = math.sqrt(state.variances[index]) or state.sds[index] / 10
     for index in posterior.priors.programmed:
         precision = _prior_curvature(posterior, state, work, index)
-        state.needs_slices[index] = precision * state.variances[index] > _TELLING_SHARE
+        if state.line_rates[index] < 1:
+            is_telling = precision * state.sds[index] ** 2 > _TELLING_SHARE
+            state.line_rates[index] = _TELLING_SHARE * is_telling
         if (index < width or len(design.cut_offsets)) and math.isfinite(precision):
             loadings = design.unwhiten[min(index, width - 1)]
             for row in range(min(index, width - 1), width):
@@ -144,13 +185,11 @@ def _add_priors(posterior: Posterior, state: State, work: Work) -> None:
 
 @compact
 def set_curvatures(posterior: Posterior, state: State, work: Work) -> None:
-    """Sum the weights into XᵀWX, ZᵀWX and ZᵀWZ, and add the priors' and the family's parts."""
+    """Sum the weights into XᵀWX, ZᵀWX and ZᵀWZ, and add the priors' part."""
     blocks, terms, weighted = posterior.design.blocks, posterior.terms, work.row_numbers
     width, count = blocks.shape[1], len(state.weights)
-    for row in range(len(state.curvature)):
+    for row in range(width):
         fill(state.curvature[row], 0.0)
-        if row >= width:
-            copy(state.family_curvature[row - width], state.curvature[row, width:])
     for block in range(len(blocks)):
         length = min(BLOCK, count - block * BLOCK)
         for row in range(width):
@@ -165,9 +204,9 @@ def set_curvatures(posterior: Posterior, state: State, work: Work) -> None:
             for at in range(0, count, WIDTH):
                 entries = load(blocks, (at // BLOCK, column, at % BLOCK))
                 store(weighted, at, load(state.weights, at) * entries)
-            project(terms, term, weighted, state.cross_curvature[column])
+            project(terms, term, work, weighted, state.cross_curvature[column])
         for effect in range(terms.size[term]):
-            factors = terms.columns[terms.first_column[term] + effect]
-            for row in range(len(factors)):
-                weighted[row] = state.weights[row] * factors[row]
-            project(terms, term, weighted, state.level_curvature[effect])
+            for at in range(0, count, WIDTH):
+                entries = load(terms.columns, (terms.first_column[term] + effect, at))
+                store(weighted, at, load(state.weights, at) * entries)
+            project(terms, term, work, weighted, state.level_curvature[effect])

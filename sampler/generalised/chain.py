@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.compiled.lanes import WIDTH, aligned
+from sampler.compiled.lanes import WIDTH
 from sampler.generalised.posterior import BLOCK, Posterior, padded
 from sampler.protocol import Array
 
 MEAN_PREDICTOR, MEAN_SCORE, VARIANCE, COVARIANCE = range(4)
 
+_FIRST_SPREAD = 0.4  # of a log sd or a correlation's artanh
+
 
 class State(NamedTuple):
-    """All that is saved. From `weights` to `window_scales` it is fixed after warm-up."""
+    """All that is saved. From `weights` to `tilts` it is fixed after warm-up."""
 
     position: Array
     effects: Array  # (effects, levels)
@@ -28,17 +30,22 @@ class State(NamedTuple):
     # A normal approximation to the likelihood, in which each row has a precision: its weight.
     weights: Array
     row_moments: Array  # (4, rows) with group terms: MEAN_PREDICTOR and the rest
-    family_curvature: Array  # (parameters, parameters), in the family's part of the position
     curvature: Array  # of the log posterior in the whitened position, given all effects
     level_curvature: Array  # (effects, effects, levels)
-    cross_curvature: Array  # (coefficients, effects, levels)
+    cross_curvature: Array  # (position, effects, levels)
 
     means: Array  # of the coefficients and the family's parameters, in the user's units
     variances: Array
-    needs_slices: Array  # 1 where the prior shapes the posterior
+    sds: Array  # the roots of those, when the approximation was last renewed
+    last_values: Array
+    squared_jumps: Array  # their running mean
+    line_rates: Array  # (position + 1,): how much each line needs moves of its own, from 0 to 1
     angles: Array  # for each term, or one without terms: the most that a leapfrog step turns
     level_steps: Array  # (levels,): the tangent of half of that angle
-    window_scales: Array  # like `covariances`
+    covariance_means: Array  # like `covariances`
+    covariance_spreads: Array  # (terms, parameters, parameters): their running covariance
+    covariance_axes: Array  # its Cholesky factor, along whose columns they are sliced
+    tilts: Array  # like `covariances`: the mean slope of the approximation's error
 
     proposals: Array  # the coefficients' trajectories after warm-up
     accepted: Array
@@ -55,7 +62,7 @@ class Work(NamedTuple):
     level_scores: Array  # (2, effects, levels)
     precisions: Array  # (terms, effects, effects): the inverse of each term's covariance
     factors: Array  # (effects, effects, levels): see `levels.factorise`
-    responses: Array  # (coefficients, effects, levels): how far effects fall as a coefficient rises
+    responses: Array  # (position, effects, levels): how far effects fall as a coordinate rises
     metric: Array  # a Cholesky factor of the curvature, with one term's effects integrated out
 
     position: Array  # proposed, as are the next two
@@ -68,20 +75,21 @@ class Work(NamedTuple):
     level_vectors: Array  # (6, effects, levels)
     level_numbers: Array  # (3, levels)
     row_numbers: Array
+    row_products: Array
     roots: Array  # (2, effects, effects)
-    covariance: Array
+    covariance: Array  # one term's, as proposed
+    covariance_changes: Array
     registers: Array
 
 
 def _zeros(shapes: dict[str, tuple[int, ...]]) -> dict[str, Array]:
     """Arrays that each start on a cache line, cut from one allocation."""
-    starts = np.cumsum([0, *(-(-math.prod(shape) // 8) * 8 for shape in shapes.values())]).tolist()
-    memory = np.zeros(starts[-1] + 8)
-    memory = memory[-memory.ctypes.data % 64 // 8 :]
-    return {
-        name: memory[start : start + math.prod(shape)].reshape(shape)
-        for (name, shape), start in zip(shapes.items(), starts, strict=False)
-    }
+    memory = np.zeros(8 + sum(math.prod(shape) + 8 for shape in shapes.values()))
+    arrays, start = {}, -memory.ctypes.data % 64
+    for name, shape in shapes.items():
+        arrays[name] = np.ndarray(shape, np.float64, memory, start)
+        start += -(-arrays[name].nbytes // 64) * 64
+    return arrays
 
 
 class _Sizes(NamedTuple):
@@ -108,26 +116,28 @@ def _sizes(posterior: Posterior) -> _Sizes:
 
 
 def new_state(posterior: Posterior, warmup: int) -> State:
-    rows, position, coefficients, terms, effects, levels, covariance = _sizes(posterior)
+    rows, position, _, terms, effects, levels, covariance = _sizes(posterior)
     shapes = {
         "position": (position,),
         "effects": (effects, levels),
-        "covariances": (terms, covariance),
+        **dict.fromkeys(["covariances", "covariance_means", "tilts"], (terms, covariance)),
         "predictor": (rows,),
         "weights": (rows,),
         "row_moments": (4, rows if terms else 0),
-        "family_curvature": (position - coefficients, position - coefficients),
         "curvature": (position, position),
         "level_curvature": (effects, effects, levels),
-        "cross_curvature": (coefficients, effects, levels),
-        **dict.fromkeys(["means", "variances", "needs_slices"], (position,)),
+        "cross_curvature": (position, effects, levels),
+        **dict.fromkeys(["means", "variances", "sds", "last_values", "squared_jumps"], (position,)),
+        "line_rates": (position + 1,),
     }
+    identities = np.tile(np.eye(covariance), (terms, 1, 1))
     return State(
         **_zeros(shapes),
         clock=np.array([0, warmup]),
         angles=np.ones(max(terms, 1)),
-        level_steps=aligned(np.ones(levels)),
-        window_scales=np.full((terms, covariance), 0.5),
+        level_steps=np.ones(levels),
+        covariance_spreads=_FIRST_SPREAD**2 * identities,
+        covariance_axes=_FIRST_SPREAD * identities,
         proposals=np.zeros(1),
         accepted=np.zeros(1),
         non_finite=np.zeros(1),
@@ -144,7 +154,7 @@ def new_work(posterior: Posterior, registers: Array) -> Work:
         "level_scores": (2, effects, levels),
         "precisions": (terms, effects, effects),
         "factors": (effects, effects, levels),
-        "responses": (coefficients, effects, levels),
+        "responses": (position, effects, levels),
         "metric": (position, position),
         **dict.fromkeys(["position", "step", "values"], (position,)),
         "effects": (effects, levels),
@@ -154,7 +164,8 @@ def new_work(posterior: Posterior, registers: Array) -> Work:
         "level_vectors": (6, effects, levels),
         "level_numbers": (3, levels),
         "row_numbers": (max(rows if terms else 0, BLOCK),),
+        "row_products": (rows if terms else 0,),
         "roots": (2, effects, effects),
-        "covariance": (covariance,),
+        **dict.fromkeys(["covariance", "covariance_changes"], (covariance,)),
     }
     return Work(**_zeros(shapes), side=np.zeros(1, np.intp), registers=registers.copy())

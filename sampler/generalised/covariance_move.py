@@ -4,6 +4,7 @@ Slice sampling (Neal, 2003) on the approximate marginal density gives a proposal
 effects follow it, keeping their standardised place in their approximate conditional distribution,
 which is a partly non-centred parametrisation (Papaspiliopoulos, Roberts and Sköld, 2007). One
 Metropolis test then corrects for the approximation, as in Liu's (2001) surrogate transitions.
+Over thousands of levels the approximation's errors add up, so a linear tilt takes out their mean.
 """
 
 import math
@@ -20,8 +21,12 @@ from sampler.generalised.families import PREDICTOR
 from sampler.generalised.posterior import Posterior, Terms
 from sampler.protocol import Array
 from sampler.regression.local_moves import MOST_SHRINKS, window
+from sampler.regression.target import copy
 
-_MOST_ARTANH = 12.0  # of a partial correlation: nearer to ±1, the covariance cannot be inverted
+_WINDOW = 1.5  # the scale of a slice's window, in sds
+_LARGEST_ERROR = 5.0  # in a log ratio, that the tilts learn from
+_NEAR = 0.25  # to the mean of a log sd or an artanh: as far as a tilt reaches
+_MOST_INFLATION = 1e11  # of a variance by the correlations, past which Ω is mostly rounding
 
 
 @compact
@@ -38,8 +43,6 @@ def set_root(terms: Terms, term: int, parameters: Array, root: Array) -> float:
         for column in range(row):
             root[row, column] = 0.0
             if terms.correlations[term]:
-                if not abs(parameters[at]) < _MOST_ARTANH:
-                    return -math.inf
                 growth = math.exp(parameters[at])
                 secant = 2 / (growth + 1 / growth)
                 root[row, column] = rest * secant * (growth - 1 / growth) / 2
@@ -50,18 +53,20 @@ def set_root(terms: Terms, term: int, parameters: Array, root: Array) -> float:
 
 
 @compact
-def set_precision(posterior: Posterior, work: Work, term: int, parameters: Array) -> float:
-    """Set the term's Ω. Returns the log prior, with ½ log |Ω| for each level and its padding."""
+def set_precision(
+    posterior: Posterior, work: Work, term: int, parameters: Array
+) -> tuple[float, float]:
+    """Set the term's Ω. Returns the parameters' log prior, and ½ log |Ω|."""
     terms, root, inverse = posterior.terms, work.roots[0], work.roots[1]
     size, precision = terms.size[term], work.precisions[term]
-    count = (terms.stop[term] - terms.first[term] + WIDTH - 1) // WIDTH * WIDTH
-    density = set_root(terms, term, parameters, root)
+    density, half_log_determinant = set_root(terms, term, parameters, root), 0.0
     for column in range(size):
         sd = math.exp(parameters[column])
         density += scalar_prior(posterior.priors, work, terms.first_prior[term] + column, sd)
-        density += (1 - count) * parameters[column]
-        if column:
-            density -= count * math.log(root[column, column])
+        density += parameters[column]
+        half_log_determinant -= parameters[column] + (
+            math.log(root[column, column]) if column else 0
+        )
         for row in range(column, size):
             rest = 1 / sd if row == column else 0.0
             for k in range(column, row):
@@ -73,19 +78,27 @@ def set_precision(posterior: Posterior, work: Work, term: int, parameters: Array
             for k in range(row, size):
                 entry += inverse[k, row] * inverse[k, column]
             precision[row, column] = precision[column, row] = entry
-    return density
+        if size > 1 and not entry * math.exp(2 * parameters[row]) < _MOST_INFLATION:
+            density = -math.inf
+    return density, half_log_determinant
 
 
 @compact
-def _log_marginal(posterior: Posterior, state: State, work: Work, term: int) -> float:
-    """At the proposed covariance. Leaves each Lₗ, and Lₗ⁻¹ gₗ."""
-    terms, shifts, whitened = posterior.terms, work.level_vectors[3], work.level_vectors[4]
-    density = set_precision(posterior, work, term, work.covariance)
+def _departure(state: State, term: int, parameters: Array, index: int) -> float:
+    """What a tilt multiplies. It levels off, so that a tilt cannot outweigh a tail."""
+    return float(min(max(parameters[index] - state.covariance_means[term, index], -_NEAR), _NEAR))
+
+
+@compact
+def _log_integral(terms: Terms, term: int, state: State, work: Work) -> float:
+    """Over the effects, under the approximation and its tilt. Leaves each Lₗ, and Lₗ⁻¹ gₗ."""
+    shifts, whitened = work.level_vectors[3], work.level_vectors[4]
     levels.factorise(terms, term, state, work)
     levels.solve_lower(terms, term, work, shifts, whitened)
-    density += levels.inner(terms, term, whitened, whitened) / 2
-    density -= levels.half_log_determinant(terms, term, work)
-    return density if math.isfinite(density) else -math.inf
+    result = levels.inner(terms, term, whitened, whitened) / 2
+    for index in range(len(work.covariance)):
+        result += state.tilts[term, index] * _departure(state, term, work.covariance, index)
+    return result - levels.half_log_determinant(terms, term, work)
 
 
 @compact
@@ -97,7 +110,7 @@ def _set_shifts(terms: Terms, term: int, state: State, work: Work) -> None:
         pull = load(state.weights, at) * departure
         store(scores, at, load(state.row_moments, (MEAN_SCORE, at)) - pull)
     here, shifts = work.level_vectors[2], work.level_vectors[3]
-    project(terms, term, scores, here)
+    project(terms, term, work, scores, here)
     for row in range(terms.size[term]):
         for at in range(terms.first[term], terms.stop[term], WIDTH):
             shift = load(here, (row, at))
@@ -136,49 +149,104 @@ def _approximate_gain(terms: Terms, term: int, state: State, work: Work) -> floa
 
 
 @compact
+def _log_target(
+    posterior: Posterior, state: State, work: Work, term: int, is_centred: bool
+) -> float:
+    """Of the proposed covariance: given the effects if `is_centred`, or else without them."""
+    terms, count = posterior.terms, posterior.terms.stop[term] - posterior.terms.first[term]
+    density, half_log_determinant = set_precision(posterior, work, term, work.covariance)
+    if is_centred:
+        density += count * half_log_determinant
+        density += levels.set_forces(terms, term, work, work.side[0], work.level_vectors[1])
+    else:  # in which the padding's levels cancel out
+        density += (count + WIDTH - 1) // WIDTH * WIDTH * half_log_determinant
+        density += _log_integral(terms, term, state, work)
+    return density if math.isfinite(density) else -math.inf
+
+
+@compact
+def _scan(
+    posterior: Posterior,
+    state: State,
+    work: Work,
+    term: int,
+    shrink: float,
+    density: float,
+    is_centred: bool,
+    generator: np.random.Generator,
+) -> None:
+    """Slice the proposal, whose `_log_target` is `density`, along each axis or coordinate."""
+    proposal, count = work.covariance, posterior.terms.size[term]
+    count += posterior.terms.correlations[term]
+    is_reversed = generator.random() < 0.5  # which makes the scan as a whole reversible
+    is_plain = (
+        generator.random() < 0.5
+    )  # in a long tail, the axes' chance slants would hold it back
+    for turn in range(count):
+        axis = count - 1 - turn if is_reversed else turn
+        height, taken = density - generator.standard_exponential(), 0.0
+        low, high = window(_WINDOW * shrink, generator)
+        for shrinks in range(MOST_SHRINKS + 1):
+            step = low + (high - low) * generator.random() if shrinks < MOST_SHRINKS else 0.0
+            for index in range(axis, axis + 1 if is_plain else count):
+                proposal[index] += (step - taken) * state.covariance_axes[term, index, axis]
+            density, taken = _log_target(posterior, state, work, term, is_centred), step
+            if density > height:
+                break
+            low, high = (step, high) if step < 0 else (low, step)
+
+
+@compact
+def move_centred(
+    posterior: Posterior, state: State, work: Work, term: int, generator: np.random.Generator
+) -> None:
+    """Given the effects, which needs no approximation. The proposal must be the current point."""
+    copy(state.covariances[term], work.covariance)
+    density = _log_target(posterior, state, work, term, True)
+    _scan(posterior, state, work, term, 1.0, density, True, generator)
+    copy(work.covariance, state.covariances[term])
+
+
+@compact
 def move_covariance(
     posterior: Posterior,
     state: State,
     work: Work,
     term: int,
+    shrink: float,
     rate: float,
     generator: np.random.Generator,
 ) -> bool:
     """Whether it moved, in which case the gradients are up to date. Ω and the factors always are.
 
-    The proposal must be the current point. `rate` is how fast the slices' windows are tuned.
+    The proposal must be the current point. `shrink` narrows the slices' windows, and `rate` is
+    how fast the tilts are learned.
     """
     terms, current, proposal = posterior.terms, state.covariances[term], work.covariance
-    count, scales = terms.size[term] + terms.correlations[term], state.window_scales[term]
-    for index in range(count):
-        proposal[index] = current[index]
+    count, tilts = terms.size[term] + terms.correlations[term], state.tilts[term]
+    copy(current, proposal)
     _set_shifts(terms, term, state, work)
-    density = _log_marginal(posterior, state, work, term)
+    density = _log_target(posterior, state, work, term, False)
     _standardise(terms, term, state, work)
-
-    is_reversed = generator.random() < 0.5  # which makes the scan as a whole reversible
-    for turn in range(count):
-        index = count - 1 - turn if is_reversed else turn
-        height = density - generator.standard_exponential()
-        low, high = window(scales[index], generator)
-        for shrinks in range(MOST_SHRINKS + 1):
-            step = low + (high - low) * generator.random() if shrinks < MOST_SHRINKS else 0.0
-            proposal[index] = current[index] + step
-            density = _log_marginal(posterior, state, work, term)
-            if density > height:
-                break
-            low, high = (step, high) if step < 0 else (low, step)
+    _scan(posterior, state, work, term, shrink, density, False, generator)
 
     levels.add_multiple(terms, term, work.level_vectors[5], 1.0, work.level_vectors[4])
     levels.solve_upper(terms, term, work, work.level_vectors[5], work.effects)
-    gain = evaluate(posterior, state, work, term, True)
-    chance = probability(gain - _approximate_gain(terms, term, state, work))
-    is_accepted = generator.random() < chance
+    log_ratio = evaluate(posterior, state, work, term, True)
+    log_ratio -= _approximate_gain(terms, term, state, work)
+    squared_length, changes = 0.0, work.covariance_changes
     for index in range(count):
-        scales[index] += rate * (chance * abs(proposal[index] - current[index]) - scales[index]) / 2
-        if is_accepted:
-            current[index] = proposal[index]
+        changes[index] = _departure(state, term, proposal, index)
+        changes[index] -= _departure(state, term, current, index)
+        log_ratio -= tilts[index] * changes[index]
+        squared_length += (proposal[index] - current[index]) ** 2
+    # Normalised least mean squares, on the error that is left.
+    lesson = rate * min(max(log_ratio, -_LARGEST_ERROR), _LARGEST_ERROR) / squared_length
+    for index in range(count if math.isfinite(lesson) else 0):
+        tilts[index] += lesson * changes[index]
+    is_accepted = generator.random() < probability(log_ratio)
     if is_accepted:
+        copy(proposal, current)
         accept(posterior, state, work, term)
     else:
         set_precision(posterior, work, term, current)

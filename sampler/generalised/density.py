@@ -2,7 +2,9 @@
 
 import math
 
-from sampler.compiled.doubles import filled, load, store, total
+import numpy as np
+
+from sampler.compiled.doubles import filled, gather, load, store, total
 from sampler.compiled.jit import compact
 from sampler.compiled.lanes import WIDTH
 from sampler.generalised.algebra import add_multiple, dot, fill
@@ -18,20 +20,26 @@ _SECANT = 0.2  # in posterior sds: a prior's slope is taken over this far, which
 
 
 @compact
-def sum_by_level(terms: Terms, term: int, column: int, values: Array, sums: Array) -> None:
-    """Set each level's sum of a column of the terms' design times `values`."""
-    levels, factors = terms.levels[term], terms.columns[column]
-    for at in range(terms.first[term], terms.stop[term], WIDTH):
-        store(sums, at, filled(0))
-    for row in range(len(levels)):
-        sums[levels[row]] += factors[row] * values[row]
+def sum_by_level(terms: Terms, term: int, values: Array, sums: Array) -> None:
+    """Set each level's sum of its rows' values."""
+    order, start = terms.order[term], np.uint32(0)
+    for level in range(terms.first[term], terms.stop[term]):
+        stop, level_sum = terms.ends[level], 0.0
+        for place in range(np.uint64(start), np.uint64(stop)):
+            level_sum += values[order[place]]
+        sums[level], start = level_sum, stop
 
 
 @compact
-def project(terms: Terms, term: int, values: Array, sums: Array) -> None:
+def project(terms: Terms, term: int, work: Work, values: Array, sums: Array) -> None:
     """sums ← Zᵀ values, where Z is the term's design with columns for each level."""
     for effect in range(terms.size[term]):
-        sum_by_level(terms, term, terms.first_column[term] + effect, values, sums[effect])
+        column, products = terms.first_column[term] + effect, values
+        if not terms.is_intercept[column]:
+            products = work.row_products
+            for at in range(0, len(products), WIDTH):
+                store(products, at, load(values, at) * load(terms.columns, (column, at)))
+        sum_by_level(terms, term, products, sums[effect])
 
 
 @compact
@@ -42,9 +50,10 @@ def _add_effects(terms: Terms, term: int, state: State, work: Work, source: Arra
     for effect in range(terms.size[term]):
         for at in range(terms.first[term], terms.stop[term], WIDTH):
             store(change, at, load(work.effects, (effect, at)) - load(state.effects, (effect, at)))
-        factors = terms.columns[terms.first_column[term] + effect]
-        for row in range(len(levels)):
-            target[row] = source[row] + factors[row] * change[levels[row]]
+        column = terms.first_column[term] + effect
+        for at in range(0, len(target), WIDTH):
+            by_row = load(terms.columns, (column, at)) * gather(change, levels, at)
+            store(target, at, load(source, at) + by_row)
         source = target
 
 
@@ -89,7 +98,7 @@ def evaluate(posterior: Posterior, state: State, work: Work, term: int, is_whole
         if is_whole:
             add_products(blocks[block], width, rows[SCORE, first:stop], gradient)
     if term >= 0:
-        project(posterior.terms, term, rows[SCORE], work.level_scores[1 - side])
+        project(posterior.terms, term, work, rows[SCORE], work.level_scores[1 - side])
     if not is_whole:
         return float(total(gain))
     work.normaliser[1 - side] = log_normaliser(outcome, work.parameters, work.slopes)
@@ -159,7 +168,7 @@ def set_gradient(posterior: Posterior, state: State, work: Work, side: int, resu
             slopes[priors.columns[entry]] -= priors.entries[entry] * standardised
     for index in priors.programmed:
         is_positive, value = index >= width and not cuts, values[index]
-        reach = 1e-4 * value if is_positive else _SECANT * math.sqrt(state.variances[index])
+        reach = 1e-4 * value if is_positive else _SECANT * state.sds[index]
         above = run(priors.code, priors.spans, work.registers, index, value + reach)
         rise = above - run(priors.code, priors.spans, work.registers, index, value - reach)
         slopes[index] += rise / (2 * reach) if math.isfinite(rise / reach) else 0.0

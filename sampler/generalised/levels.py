@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from sampler.compiled.doubles import add, exp, filled, load, log, store, total
+from sampler.compiled.doubles import add, exp, filled, gather, load, log, store, total
 from sampler.compiled.jit import compact
 from sampler.compiled.lanes import WIDTH, where
 from sampler.generalised.chain import State, Work
@@ -17,8 +17,8 @@ from sampler.generalised.families import DENSITY, PREDICTOR, SCORE
 from sampler.generalised.posterior import Posterior, Terms
 from sampler.protocol import Array
 
-_TARGET_ACCEPTANCE = 0.75
-_LONGEST_STEP = 1.3  # past 1, which is a quarter turn, successive effects are anticorrelated
+_TARGET_ACCEPTANCE = 0.85
+_LONGEST_STEP = 1.1  # past 1, which is a quarter turn, successive effects are anticorrelated
 
 
 @compact
@@ -137,7 +137,7 @@ def _decide(
     gains = work.row_numbers
     for at in range(0, current.shape[1], WIDTH):
         store(gains, at, load(proposal, (DENSITY, at)) - load(current, (DENSITY, at)))
-    sum_by_level(terms, term, 0, gains, work.level_vectors[2, 0])
+    sum_by_level(terms, term, gains, work.level_vectors[2, 0])
     set_forces(terms, term, work, 1 - work.side[0], forces)
     solve_lower(terms, term, work, forces, forces)
     for at in range(terms.first[term], terms.stop[term], WIDTH):
@@ -180,17 +180,16 @@ def move_levels(
         work.level_numbers[2, level] = generator.random()
         for effect in range(terms.size[term]):
             work.level_vectors[0, effect, level] = generator.standard_normal()
-    project(terms, term, current[SCORE], work.level_scores[side])
+    if len(terms.size) > 1:  # or else the last evaluation has left them
+        project(terms, term, work, current[SCORE], work.level_scores[side])
     _propose(terms, term, state, work, shrink)
     evaluate(posterior, state, work, term, False)
     _decide(terms, term, state, work, shrink, rate, is_exact)
 
     copy_effects(terms, term, work.effects, state.effects)
-    levels, verdicts, is_taken = terms.levels[term], work.level_numbers[2], work.row_numbers
-    for row in range(len(levels)):
-        is_taken[row] = verdicts[levels[row]]
+    levels, verdicts = terms.levels[term], work.level_numbers[2]
     for at in range(0, current.shape[1], WIDTH):
-        is_accepted = load(is_taken, at) > 0.5
+        is_accepted = gather(verdicts, levels, at) > 0.5
         for kind in (PREDICTOR, DENSITY, SCORE):
             old, new = load(current, (kind, at)), load(proposal, (kind, at))
             store(current, (kind, at), where(is_accepted, new, old))

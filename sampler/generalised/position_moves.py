@@ -1,6 +1,6 @@
 """Moves of the coefficients and the family's parameters, which one term's effects follow.
 
-As the coefficients move, each level's effects shift by as much as their approximate conditional
+As the position moves, each level's effects shift by as much as their approximate conditional
 mean does. The shift is linear, so the moves are exact, and they mix as if the effects had been
 integrated out (compare Papaspiliopoulos, Roberts and Zanella, 2020).
 """
@@ -24,33 +24,35 @@ from sampler.generalised.density import (
 )
 from sampler.generalised.posterior import Posterior
 from sampler.protocol import Array
+from sampler.regression.histogram import draw, log_height
 from sampler.regression.local_moves import MOST_SHRINKS, window
 from sampler.regression.target import copy
 
 _MOST_BOUNCES = 100
+_JUMPS = 0.5  # their share of the line moves
 _LEAST_FAMILY_CURVATURE = 0.25  # in a logarithm, whose density may be flat or convex in places
+_LEAST_FAMILY_SHARE = 0.05  # of that curvature, which is left when the other coordinates follow
 
 
 @compact
 def set_metric(posterior: Posterior, state: State, work: Work, term: int) -> None:
-    """Set how the term's effects respond to the coefficients, and the curvature that is left."""
+    """Set how the term's effects respond to the position, and the curvature that is left."""
     terms, metric, width = posterior.terms, work.metric, posterior.design.blocks.shape[1]
     for row in range(len(metric)):
         copy(state.curvature[row, : row + 1], metric[row])
-    for row in range(width if term >= 0 else 0):
+    for row in range(len(metric) if term >= 0 else 0):
         response, cross = work.responses[row], state.cross_curvature
         levels.solve_lower(terms, term, work, cross[row], response)
         levels.solve_upper(terms, term, work, response, response)
         for column in range(row + 1):
             metric[row, column] -= levels.inner(terms, term, response, cross[column])
-    cholesky(metric, 0, width, 1e-100)
-    cholesky(metric, width, len(metric), _LEAST_FAMILY_CURVATURE)
+    cholesky(metric, 0, width, 1e-100, 1e-14)  # which is all that rounding leaves
+    cholesky(metric, width, len(metric), _LEAST_FAMILY_CURVATURE, _LEAST_FAMILY_SHARE)
 
 
 @compact
 def _evaluate(posterior: Posterior, state: State, work: Work, term: int) -> float:
-    """Complete a proposal from its position and step. Returns its gain in log-likelihood."""
-    set_values(posterior, work)
+    """Complete a proposal from its values and step. Returns its gain in log-likelihood."""
     copy_effects(posterior.terms, term, state.effects, work.effects)
     for column in range(len(work.responses) if term >= 0 else 0):
         response = work.responses[column]
@@ -150,13 +152,52 @@ def run_trajectory(
             log_ratio += gain + effects_prior + log_prior(posterior, work)
         else:
             _drift(posterior, work, momentum, 2 * kick / (1 + kick * kick))
+            set_values(posterior, work)
             gain = _evaluate(posterior, state, work, term)
     kinetic = dot(momentum, momentum, 0, size) / 2
     return log_ratio - kinetic if is_exact or math.isnan(kinetic) else log_ratio
 
 
 @compact
-def slice_coordinate(
+def _set_line(posterior: Posterior, state: State, work: Work, index: int, is_alone: bool) -> float:
+    """Set the direction of a unit step in a coordinate, and return the sd along it.
+
+    The other coordinates stay, or follow as the metric expects. The index after the last stands
+    for the ray from 0 through the coefficients, along which separated data leave a long tail.
+    """
+    normal, whitened, velocity = work.vectors[1], work.vectors[2], work.vectors[3]
+    size, width, variance = len(normal), posterior.design.blocks.shape[1], 1.0
+    if index < size:
+        _set_normal(posterior, work, index, normal)
+        variance = dot(normal, normal, 0, size)
+        add_multiple(normal, 1 / variance - 1, normal, 0, size)
+        _set_direction(posterior, work, normal)
+    if index == size or is_alone:
+        for row in range(size):
+            velocity[row] = state.position[row] * (row < width) if index == size else row == index
+        for row in range(size):
+            whitened[row] = dot(posterior.design.whiten[row], velocity, row, size)
+    return max(math.sqrt(variance), state.sds[index] if index < width else 0.0)
+
+
+@compact
+def _log_density_on_line(
+    posterior: Posterior, state: State, work: Work, term: int, step: float
+) -> float:
+    """Propose a step along the line. The density leaves out the current log-likelihood."""
+    for row in range(len(work.step)):
+        work.position[row] = state.position[row] + step * work.vectors[3, row]
+        work.step[row] = step * work.vectors[2, row]
+    set_values(posterior, work)
+    density = log_prior(posterior, work)
+    if density > -math.inf:
+        density += _evaluate(posterior, state, work, term)
+        density += _log_effects_prior(posterior, work, term, 1 - work.side[0])
+    return density if math.isfinite(density) else -math.inf
+
+
+@compact
+def move_along_line(
     posterior: Posterior,
     state: State,
     work: Work,
@@ -164,32 +205,28 @@ def slice_coordinate(
     index: int,
     generator: np.random.Generator,
 ) -> None:
-    """Slice sampling (Neal, 2003) in one coordinate, alone or with the others following it.
+    """Slice sampling (Neal, 2003), or a jump to a draw from the coordinate's prior.
 
-    It needs no gradient, so it copes with cusps, steps and heavy tails in a prior.
+    Neither needs a gradient, so they cope with cusps, heavy tails and separate modes.
     """
-    normal, whitened, velocity = work.vectors[1], work.vectors[2], work.vectors[3]
-    size = len(normal)
-    _set_normal(posterior, work, index, normal)
-    scale = 1 / math.sqrt(dot(normal, normal, 0, size))
-    if generator.random() < 0.5:
-        _set_direction(posterior, work, normal)
-    else:
-        for row in range(size):
-            whitened[row] = posterior.design.whiten[row, index] / (scale * scale)
-            velocity[row] = (row == index) / (scale * scale)
+    scale = _set_line(posterior, state, work, index, generator.random() < 0.5)
     propose_current(posterior, state, work, term)
     height = log_prior(posterior, work) + _log_effects_prior(posterior, work, term, work.side[0])
     height -= generator.standard_exponential()
+    histograms, row = posterior.priors.histograms, posterior.priors.histogram_rows[index]
+    if row >= 0 and generator.random() < _JUMPS:
+        start, end = state.position[index], draw(histograms, row, generator)
+        height += log_height(histograms, row, end) - log_height(histograms, row, start)
+        if _log_density_on_line(posterior, state, work, term, end - start) > height:
+            accept(posterior, state, work, term)
+        return
+    is_ray, width = index == len(work.step), posterior.design.blocks.shape[1]
     low, high = window(scale, generator)
     for _ in range(MOST_SHRINKS):
         step = low + (high - low) * generator.random()
-        for row in range(size):
-            work.position[row] = state.position[row] + step * velocity[row]
-            work.step[row] = step * whitened[row]
-        density = _evaluate(posterior, state, work, term) + log_prior(posterior, work)
-        density += _log_effects_prior(posterior, work, term, 1 - work.side[0])
-        if height < density < math.inf:
+        # On the ray, the step is the logarithm of a factor on every coefficient.
+        length, jacobian = (math.expm1(step), width * step) if is_ray else (step, 0.0)
+        if _log_density_on_line(posterior, state, work, term, length) + jacobian > height:
             accept(posterior, state, work, term)
             return
         low, high = (step, high) if step < 0 else (low, step)

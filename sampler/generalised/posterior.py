@@ -18,6 +18,7 @@ from sampler.generalised import families
 from sampler.generalised.families import Outcome
 from sampler.generalised.model import GroupTerm, Model
 from sampler.protocol import Array
+from sampler.regression.histogram import Histograms, log_heights, pack
 from sampler.regression.prior import Prior
 from sampler.regression.program import link
 
@@ -58,13 +59,18 @@ class Priors(NamedTuple):
     shift: Array
     precision: Array  # that which the root gives the whitened coefficients
     walls: Array  # (position, 2): the bounds of the position
+    histograms: Histograms  # of the coefficients' programs, from which jumps are proposed
+    histogram_rows: Array  # (position + 1,): each coordinate's, or −1
 
 
 class Terms(NamedTuple):
     """The group terms. All their levels share one axis, on which each term has whole lanes."""
 
-    levels: Array  # (terms, rows): each row's place on that axis
-    columns: Array  # a row of ones, then each term's design, transposed
+    levels: Array  # (terms, rows): each row's place on that axis, padded
+    order: Array  # (terms, rows): the rows, sorted by level
+    ends: Array  # (levels,): where each level's rows end in that order
+    columns: Array  # each term's design, transposed and padded
+    is_intercept: Array  # for each of those: whether it is all ones
     first_column: Array  # (terms,), as are the next six
     size: Array  # the effects that a level has
     first: Array
@@ -125,9 +131,11 @@ def lay_out(model: Model) -> tuple[Posterior, Guess, Array]:
     unwhiten = np.ascontiguousarray(linalg.solve_triangular(whiten, np.eye(size)))
     inverse = unwhiten[:width, :width]
 
+    # From a larger σ, a chain may settle where σ stands in for the differences between levels.
+    sigma = unit / 10 if model.groups else unit
     parameters = {
-        families.GAUSSIAN: [unit],
-        families.STUDENT_T: [unit, 10.0],
+        families.GAUSSIAN: [sigma],
+        families.STUDENT_T: [sigma, 10.0],
         families.NEGATIVE_BINOMIAL: [1.0],
     }.get(outcome.family, np.diff(cuts))
     centre = np.append(inverse @ triangle[:width, width], np.log(parameters))
@@ -248,7 +256,19 @@ def _priors(model: Model, root: Array, shift: Array, whitened: Array) -> tuple[P
     rows, columns = np.nonzero(root)
     sparse = np.searchsorted(rows, np.arange(len(root) + 1)), columns.astype(np.uint32)
     normal = *sparse, root[rows, columns], shift, whitened.T @ whitened
-    return Priors(code, spans.reshape(-1, 3), bounds, programmed, *normal, walls), registers
+    return Priors(code, spans, bounds, programmed, *normal, walls, *_histograms(model)), registers
+
+
+def _histograms(model: Model) -> tuple[Histograms, Array]:
+    rows: dict[Prior, int] = {}
+    chosen = np.full(len(model.priors) + 1, -1)
+    for index, prior in enumerate(model.priors[: model.design.shape[1]]):
+        if _is_programmed(prior):
+            chosen[index] = rows.setdefault(prior, len(rows))
+    if not rows:
+        return Histograms(*np.zeros((3, 0, 0))), chosen
+    grids = [prior.grid for prior in rows]
+    return pack([points for points, _ in grids], [log_heights(*grid) for grid in grids]), chosen
 
 
 def _terms(model: Model) -> Terms:
@@ -259,7 +279,8 @@ def _terms(model: Model) -> Terms:
     levels = np.array(
         [group.levels + first for group, first in zip(groups, edges, strict=False)], np.uint32
     ).reshape(len(groups), rows)
-    columns = [np.ones((min(len(groups), 1), rows)), *(group.design.T for group in groups)]
+    columns = np.vstack([np.zeros((0, rows)), *(group.design.T for group in groups)])
+    ends = np.cumsum(np.bincount(levels.ravel(), minlength=edges[-1]))
     nests, parents = [], []
     for outer, inner in permutations(range(len(groups)), 2):
         parent = np.zeros(edges[-1], np.uint32)
@@ -270,9 +291,12 @@ def _terms(model: Model) -> Terms:
             parents += [parent] * len(shared)
     before = np.cumsum(sizes) - sizes
     return Terms(
-        levels=levels,
-        columns=np.ascontiguousarray(np.vstack(columns), np.float64),
-        first_column=1 + before,
+        levels=np.hstack([levels, np.repeat(levels[:, -1:], padded(rows) - rows, axis=1)]),
+        order=np.argsort(levels, kind="stable").astype(np.uint32),
+        ends=(ends - rows * np.repeat(np.arange(len(groups)), np.diff(edges))).astype(np.uint32),
+        columns=pad(columns),
+        is_intercept=(columns == 1).all(axis=1),
+        first_column=before,
         size=sizes,
         first=edges[:-1],
         stop=edges[:-1] + counts,

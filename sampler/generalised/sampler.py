@@ -22,11 +22,11 @@ class GeneralisedSampler:
     """Draws are in the order that `sampler.generalised.model` gives."""
 
     dtype = np.dtype(np.float64)
-    default_warmup = 200
 
     def __init__(self, model: Model) -> None:
         self._model, self._lock = model, threading.Lock()
         self.parameter_count = model.parameter_count
+        self.default_warmup = 200 if model.groups else 100
         size, rows = len(model.priors), len(model.response)
         effects = max((len(group.sd_priors) for group in model.groups), default=0)
         levels = sum(group.level_count for group in model.groups)

@@ -20,10 +20,17 @@ def disperse(
 ) -> None:
     """Set the position, the sds, and first means and variances. The effects stay at 0."""
     position, given = state.position, model.design.shape[1]
-    position[:] = guess.position + _DISPERSION * guess.root @ generator.normal(size=len(position))
-    errors = _DISPERSION * np.linalg.norm(guess.root, axis=1)
+    position[:], root = guess.position, _DISPERSION * guess.root
+    errors = np.linalg.norm(root, axis=1)
     for index in posterior.priors.programmed[posterior.priors.programmed < given]:
-        position[index] = _near(model.priors[index], position[index], errors[index], generator)
+        # Place one coefficient under its prior, and condition the guess on it.
+        prior, error = model.priors[index], float(np.linalg.norm(root[index]))
+        value, errors[index] = _near(prior, position[index], error, generator)
+        slopes = root @ root[index] / error**2
+        position += slopes * (value - position[index])
+        root = root - np.outer(slopes, root[index])
+        position[index], root[index], state.line_rates[index] = value, 0, bool(prior.separate_modes)
+    position += root @ generator.normal(size=len(position))
     if model.family == "ordinal":
         values = _place_cuts(model, posterior.design.cut_offsets, position[given:], generator)
     else:
@@ -31,26 +38,30 @@ def disperse(
         values = np.array([_positive(prior, value, generator) for prior, value in pairs])
         position[given:] = np.log(values)
     state.means[:], state.variances[:] = np.append(position[:given], values), errors**2
+    state.last_values[:], state.sds[:] = state.means, errors
     for group, covariance in zip(model.groups, state.covariances, strict=True):
-        lengths = np.sqrt(np.mean(np.square(group.design, dtype=np.float64), axis=0))
+        lengths = np.linalg.norm(group.design, axis=0) / math.sqrt(len(group.design))
         for effect, prior in enumerate(group.sd_priors):
             sd = guess.unit / (lengths[effect] or 1) * math.exp(generator.uniform(-1.5, 0.5))
             covariance[effect] = math.log(_positive(prior, sd, generator))
 
 
-def _near(prior: Prior, value: float, error: float, generator: np.random.Generator) -> float:
-    """A draw from the prior times a heavy-tailed bump at `value`."""
+def _near(
+    prior: Prior, value: float, error: float, generator: np.random.Generator
+) -> tuple[float, float]:
+    """A draw from the prior times a heavy-tailed bump at `value`, and that product's spread."""
     points = np.union1d(prior.grid[0], np.clip(value + error * _AROUND, prior.lower, prior.upper))
     densities = prior.log_density(points) - 10 * np.log1p(np.hypot(1, (points - value) / error))
     masses = cell_masses(points, densities) * np.isfinite(densities[:-1] + densities[1:])
-    cell = np.searchsorted(np.cumsum(masses), generator.random() * masses.sum())
-    return float(generator.uniform(points[cell], points[cell + 1]))
+    cumulative = np.append(0, np.cumsum(masses)) / masses.sum()
+    drawn, low, high = np.interp([generator.random(), 0.16, 0.84], cumulative, points)
+    return drawn, (high - low) / 2
 
 
 def _positive(prior: Prior, value: float, generator: np.random.Generator) -> float:
     """The value itself if the prior allows it: the moves on a logarithm go far at once."""
     is_allowed = np.isfinite(prior.log_density(np.array(value)))
-    return value if is_allowed else _near(prior, value, value, generator)
+    return value if is_allowed else _near(prior, value, value, generator)[0]
 
 
 def _place_cuts(
@@ -61,7 +72,7 @@ def _place_cuts(
     priors = model.priors[-len(cuts) :]
     for at, prior in enumerate(priors):
         if not np.isfinite(prior.log_density(cuts[at])):
-            cuts[at] = _near(prior, cuts[at], 1.0, generator)
+            cuts[at] = _near(prior, cuts[at], 1.0, generator)[0]
     cuts.sort()
     gaps = np.diff(cuts)
     position[:] = offsets[0] @ gaps - cuts[0], *np.log(gaps)
@@ -78,5 +89,5 @@ def linear_predictor(model: Model, posterior: Posterior, state: State) -> Array:
         predictor += model.offset
     for group, levels in zip(model.groups, posterior.terms.levels, strict=True):
         for column, effects in zip(group.design.T, state.effects, strict=False):
-            predictor += column * effects[levels]
+            predictor += column * effects[levels[: len(column)]]
     return predictor

@@ -14,7 +14,12 @@ from sampler.compiled.references import by_reference
 from sampler.generalised import approximation
 from sampler.generalised.algebra import dot
 from sampler.generalised.chain import State, Work
-from sampler.generalised.covariance_move import move_covariance, set_precision, set_root
+from sampler.generalised.covariance_move import (
+    move_centred,
+    move_covariance,
+    set_precision,
+    set_root,
+)
 from sampler.generalised.density import (
     NO_TERM,
     accept,
@@ -26,17 +31,18 @@ from sampler.generalised.density import (
 from sampler.generalised.families import DENSITY, PREDICTOR
 from sampler.generalised.levels import factorise, move_levels
 from sampler.generalised.nested_move import move_nest
-from sampler.generalised.position_moves import run_trajectory, set_metric, slice_coordinate
+from sampler.generalised.position_moves import move_along_line, run_trajectory, set_metric
 from sampler.generalised.posterior import Posterior
 from sampler.protocol import Array
 from sampler.regression.target import copy
 
-_TARGET_ACCEPTANCE = 0.8
-_LEAST_TURN, _MOST_TURN = 1.3, 1.85  # of a trajectory. A quarter turn gives an independent draw
+_TARGET_ACCEPTANCE = 0.88
+_LEAST_TURN, _MOST_TURN = 1.7, 2.0  # of a trajectory. A quarter turn gives an independent draw
 _MOST_STEPS = 32
-_SHORT_STEPS = 0.1  # the share of moves whose steps are shortened, to get out of tight corners
-_SPARE_SLICES = 1 / 128  # the chance of a slice in a coordinate that seems to need none
-_CALM_SWEEPS = 3  # without a gain beyond noise, after which the climb is over
+_FEW, _MANY = 0.08, 0.3  # shares of steps that are shortened
+_SPARE_LINES = 1 / 256  # line moves for each leapfrog step, where none seems to be needed
+_MANY_LEVELS = 100  # past which the errors of the covariance move may add up
+_CALM_SWEEPS = 4  # with no change beyond noise between them, after which the climb is over
 _FIRST_LESSON = 12  # the fewest sweeps from which the approximation is learned
 
 
@@ -48,9 +54,10 @@ def _update_gradients(posterior: Posterior, state: State, work: Work, term: int)
 
 
 @compact
-def _shrinkage(is_climbing: bool, generator: np.random.Generator) -> float:
-    is_short = generator.random() < (0.3 if is_climbing else _SHORT_STEPS)
-    return generator.random() ** 2 if is_short else 1.0
+def _shrinkage(share: float, generator: np.random.Generator) -> float:
+    """A factor that shortens this share of the steps, to get out of tight corners."""
+    chance = generator.random() / share
+    return chance**2 if chance < 1 else 1.0
 
 
 @compact
@@ -63,8 +70,8 @@ def _move_position(
     is_climbing: bool,
     generator: np.random.Generator,
 ) -> None:
-    """A trajectory, then slices: about as many as it had steps, where a prior calls for them."""
-    which, shrink = max(term, 0), _shrinkage(is_climbing, generator)
+    """A trajectory, then the line moves that are needed: at most as many as it had steps."""
+    which, shrink = max(term, 0), _shrinkage(_MANY if is_climbing else _FEW, generator)
     steps = 1 if is_climbing else min(math.ceil(_LEAST_TURN / state.angles[which]), _MOST_STEPS)
     angle = shrink * (math.pi / 2 if is_climbing else min(state.angles[which], _MOST_TURN / steps))
     propose_current(posterior, state, work, term)
@@ -75,19 +82,20 @@ def _move_position(
     if generator.random() < chance:
         accept(posterior, state, work, term)
     if shrink == 1 and rate:
-        tuned = state.angles[which] * math.exp(rate * (chance - _TARGET_ACCEPTANCE))
+        tuned = state.angles[which] * math.exp(2 * rate * (chance - _TARGET_ACCEPTANCE))
         state.angles[which] = min(max(tuned, 1e-4), 2 * _MOST_TURN)
     if not is_climbing and state.clock[0] >= state.clock[1]:
         state.proposals[0] += 1
         state.accepted[0] += chance
         state.non_finite[0] += math.isnan(log_ratio)
 
-    needs, size = state.needs_slices, len(state.position)
-    share = steps / (2 * max(dot(needs, needs, 0, size), 1.0))
-    spare = int(size * generator.random() / (_SPARE_SLICES * steps))
-    for index in range(size):
-        if index == spare or (needs[index] and generator.random() < share):
-            slice_coordinate(posterior, state, work, term, index, generator)
+    rates, lines = state.line_rates, 0
+    for line_rate in rates:
+        lines += line_rate > 0
+    spare = int(len(rates) * generator.random() / (_SPARE_LINES * steps))
+    for index in range(len(rates)):
+        if index == spare or (rates[index] and generator.random() * lines < rates[index] * steps):
+            move_along_line(posterior, state, work, term, index, generator)
 
 
 @compact
@@ -102,12 +110,16 @@ def _sweep(
     terms = posterior.terms
     for term in range(0 if len(terms.size) else -1, len(terms.size)):
         if term >= 0:
-            shrink = _shrinkage(is_climbing, generator)
-            pace = rate if shrink == 1 else 0.0
             propose_current(posterior, state, work, term)
+            if terms.stop[term] - terms.first[term] > _MANY_LEVELS and not is_climbing:
+                move_centred(posterior, state, work, term, generator)
             factorise(terms, term, state, work)
+            shrink = _shrinkage(_MANY, generator) ** (1 if is_climbing else 0.4)
+            pace = rate * (shrink == 1)
             move_levels(posterior, state, work, term, shrink, pace, not is_climbing, generator)
-            if not move_covariance(posterior, state, work, term, rate, generator):
+            shrink = _shrinkage(_FEW, generator)
+            pace = rate * (shrink == 1)
+            if not move_covariance(posterior, state, work, term, shrink, pace, generator):
                 _update_gradients(posterior, state, work, term)
             set_metric(posterior, state, work, term)
         if len(state.position):
@@ -123,8 +135,12 @@ def _learn(posterior: Posterior, state: State, work: Work, is_climbing: bool) ->
     if not is_climbing and (done > last or last < _FIRST_LESSON):
         return
     has_terms = len(posterior.terms.size) > 0
-    rate = 0.4 if is_climbing else 2 / (done + 6)
-    approximation.observe_moments(posterior, state, work, rate, 2 / (done + 2))
+    rate = 2 / (done + 2)  # which forgets the climb, and weighs later sweeps more
+    approximation.observe_moments(posterior, state, work, 0.5 if is_climbing else rate, rate)
+    for term in range(len(posterior.terms.size) if done == 0 else 0):
+        copy(state.covariances[term], state.covariance_means[term])
+    if not is_climbing:
+        approximation.observe_covariances(state, 2 / (done + 10))
     if is_climbing or done % 4 == 0:
         share = 1.5 / (done // 4 + 1.5)
         approximation.observe_family(posterior, state, work, share, is_climbing)
@@ -135,7 +151,12 @@ def _learn(posterior: Posterior, state: State, work: Work, is_climbing: bool) ->
     if is_climbing or done == last:
         if not is_climbing:
             approximation.regress_weights(state)
+            for which in range(len(state.angles)):  # they are tuned down far sooner than up
+                state.angles[which] = max(state.angles[which], min(4 * state.angles[which], 1.5))
+        if done >= 4 * _FIRST_LESSON:
+            approximation.find_slow_lines(state)
         approximation.set_curvatures(posterior, state, work)
+    if is_climbing or done == last or len(work.parameters):
         set_metric(posterior, state, work, NO_TERM)
 
 
@@ -188,24 +209,26 @@ def run_sweeps(
         by_reference(whole_work),
     )
     copy(state.predictor, work.rows[work.side[0], PREDICTOR])
-    _update_gradients(posterior, state, work, NO_TERM)
+    _update_gradients(posterior, state, work, len(posterior.terms.size) - 1)
     for term in range(len(posterior.terms.size)):
         set_precision(posterior, work, term, state.covariances[term])
     set_metric(posterior, state, work, NO_TERM)
 
-    is_climbing, density, calm = most_climbs > 0, -math.inf, 0
+    is_climbing, calm = most_climbs > 0, 0
+    density = plateau = -math.inf
     for sweep in range(most_climbs or len(draws)):
         is_tuning = not is_climbing and state.clock[0] < state.clock[1]
         if is_climbing or is_tuning:
             _learn(posterior, state, work, is_climbing)
-        rate = 2 / (state.clock[0] + 8) ** 0.6 if is_tuning else 0.0
+        rate = 1.5 / math.sqrt(state.clock[0] + 8) if is_tuning else 0.0
         _sweep(posterior, state, work, rate, is_climbing, generator)
         _record(posterior, state, work, draws[0 if is_climbing else sweep])
         if not is_climbing:
             state.clock[0] += 1
             continue
-        before, density = density, _log_density(posterior, work)
-        calm = calm + 1 if abs(density - before) < 3 * math.sqrt(draws.shape[1]) else 0
+        density, calm = _log_density(posterior, work), calm + 1
+        if not abs(density - plateau) < 3 * math.sqrt(draws.shape[1]):
+            plateau, calm = density, 0
         if calm == _CALM_SWEEPS:
             break
     copy(work.rows[work.side[0], PREDICTOR], state.predictor)
