@@ -16,6 +16,7 @@ NAMES = (
     "regression_service",
     "client",
     "checks",
+    "families",
     "families_service",
     "files",
     "load",
