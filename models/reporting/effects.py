@@ -22,7 +22,7 @@ from models.reporting.outline import (
     is_clear,
     records,
 )
-from report.charts import Band, Grid, Line, Panel, RowChart, RowGroup
+from report.charts import PALETTE, Band, Grid, Line, Mark, Panel, RowChart, RowGroup
 from report.text import ShortNames, as_precise_as, estimate, joined, magnitude, named, to_place
 from tabular.formula.predictors import Predictor
 from tabular.messages import InputError
@@ -31,7 +31,7 @@ _MOST_PREDICTORS = 20
 _MOST_ROWS, _FEWEST_ROWS_EACH = 48, 3
 _MOST_LEVELS = 4
 _GROSS_MISFIT = 0.3  # residual deviations
-_MOST_CURVES = 8
+_MOST_CURVES, _MOST_LINES = 8, 6
 _OUTCOME = ["item", "category"]
 
 
@@ -230,6 +230,13 @@ def _outcomes(curve: pd.DataFrame) -> list[pd.DataFrame]:
     return sorted(parts, key=lambda rows: rows["upper"].min() - rows["lower"].max())
 
 
+def _split_by(source: Source, predictor: Predictor) -> Predictor | None:
+    """A category that the predictor interacts with, if it has few enough levels for a line each."""
+    predictors = source.fit.problem.observed.predictors
+    partners = (each for each in predictors if each.name in predictor.partners)
+    return next((each for each in partners if 0 < len(each.levels) <= _MOST_LINES), None)
+
+
 def _curve_figure(source: Source) -> Picture:
     curves, panels, total = _curves(source.fit), [], 0
     scale, y_label = (100, "Chance (%)") if _is_chance(source) else (1, "Mean")
@@ -238,9 +245,22 @@ def _curve_figure(source: Source) -> Picture:
     for predictor in source.fit.problem.observed.predictors:
         outcomes = _outcomes(curves[predictor.name]) if predictor.name in curves else []
         total += len(outcomes)
+        by = _split_by(source, predictor) if outcomes else None
+        split = effect_curve(source.fit, predictor.name, by=by.name) if by else None
         for rows in outcomes[: _MOST_CURVES // len(curves)]:
-            x, first = rows["value"].to_numpy(float), records(rows[:1])[0]
-            marks = Band(x, *interval_of(rows, scale)), Line(x, scale * rows["mean"].to_numpy())
+            first, marks = records(rows[:1])[0], _curve_marks(rows, scale)
+            if by and split is not None:
+                levels, own = ShortNames(by.levels), split.merge(rows[_OUTCOME][:1])
+                marks = [
+                    mark
+                    for colour, level in zip(PALETTE, by.levels, strict=False)
+                    for mark in _curve_marks(
+                        own[own["by"] == level],
+                        scale,
+                        colour,
+                        f"{source.short(by.name)}: {levels(level)}",
+                    )
+                ]
             title = source.short(source.outcome(first.item))
             title += f": {source.short(first.category)}" if pd.notna(first.category) else ""
             panels.append(Panel(marks, title, axis_label(source, predictor), y_label, (), shared))
@@ -250,6 +270,14 @@ def _curve_figure(source: Source) -> Picture:
     )
     caption += first_of(len(panels), total, "curves, those that move most")
     return Picture(Grid.of(panels), caption)
+
+
+def _curve_marks(
+    rows: pd.DataFrame, scale: float, colour: str = PALETTE[0], label: str = ""
+) -> list[Mark]:
+    x, translucent = rows["value"].to_numpy(float), f"{colour}30"
+    line = Line(x, scale * rows["mean"].to_numpy(float), colour, label)
+    return [Band(x, *interval_of(rows, scale), translucent), line]
 
 
 EFFECT_PLOTS = (

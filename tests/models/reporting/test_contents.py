@@ -197,6 +197,10 @@ def test_an_interactions_effects_are_at_the_datas_own_values(rng):
     pattern = "When region is west, against the baseline east, the mean of sales rises by #"
     assert report.number("effects", pattern) == pytest.approx(60 - 5 * price.mean(), abs=0.5)
     assert report.number("effects", "unit of price, .* falls by #") == pytest.approx(3.5, abs=0.1)
+    [panel] = report.picture("curves").chart.panels
+    for level, slope in (("east", -1), ("west", -6)):
+        [line] = marks(panel, Line, f"region: {level}")
+        assert np.polyfit(line.x, line.y, 1)[0] == pytest.approx(slope, abs=0.1)
     assert "vary with region" in report.said["effects"]
     assert "region[T.west]" not in report.said["findings"]
     assert "read the effects instead" in report.picture("coefficients").caption
