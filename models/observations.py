@@ -15,6 +15,8 @@ from tabular.formula.design import Design
 from tabular.formula.predictors import Predictor
 
 Rows: TypeAlias = Array | pd.DataFrame  # positions among the fitted rows, or new rows
+# Names the index of rows that are edited copies of the fitted rows at those positions.
+FITTED_ROW = "fitted_row"
 
 ID_NAME = re.compile(
     r"(.*[\W_])?(id|subj(ect)?|participant|respondent|patient|person)([\W_]?(id|no|nr|number))?"

@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from models.evaluation.draws import Change, blocks, describe, expected, outcome_labels
-from models.observations import Observations, as_cells
+from models.observations import FITTED_ROW, Observations, as_cells
 from models.problem import Fit, mean_draw, once_per_fit
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.series import at_most
@@ -156,9 +156,11 @@ def _comparisons(observed: Observations, predictor: Predictor) -> Iterator[_Comp
     least, most = values.min(), values.max()
     is_flag = predictor.unit == "unit" and ((values == 0) | (values == 1)).all()
     if least < most and (is_flag or not predictor.is_smooth):
-        baseline, level = (f"{'day ' * (predictor.unit == 'day')}{spell(x)}" for x in (least, most))
-        labels = name, name, level, baseline, f"{level} against {baseline}"
-        yield _Comparison(_set_to(predictor, least), _set_to(predictor, most), labels)
+        before, prefix = _set_to(predictor, least), "day " * (predictor.unit == "day")
+        for value in [*values[list(predictor.inner_steps)], most]:
+            baseline, level = prefix + spell(least), prefix + spell(value)
+            labels = name, name, level, baseline, f"{level} against {baseline}"
+            yield _Comparison(before, _set_to(predictor, value), labels)
     else:
         before, after = _slope(predictor, least, most, values.std())
         yield _Comparison(
@@ -225,7 +227,7 @@ def _average(fit: Fit[Any], draws: Array, edits: Sequence[_Edit], rows: Array) -
             block[predictor.name][own], weights[own, column] = apply(block[predictor.name][own])
         cells = {each.name: as_cells(each, block[each.name]) for each in observed.predictors}
         cells |= {name: others[name].array.take(rows[at]) for name in others}
-        frame = pd.DataFrame(cells, copy=False)
+        frame = pd.DataFrame(cells, pd.Index(rows[at], name=FITTED_ROW), copy=False)
         frame.attrs = observed.frame.attrs
         totals[..., copies[0] : copies[-1] + 1] += expected(fit, draws, frame) @ weights
     return totals / len(rows)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from models.observations import FITTED_ROW
 from models.regression.parameters import GroupColumns, Parameters
 from sampler.protocol import Array
 from tabular.formula.columns import Columns
@@ -33,10 +34,16 @@ def fitted_inputs(design: Design, trials: Array | None) -> Inputs:
 
 
 def new_inputs(design: Design, frame: pd.DataFrame) -> Inputs:
+    """An edited copy of a fitted row stays in its groups, also where a predictor defines them."""
     columns = Columns.of_new_rows(frame, needed_columns(design))
+    is_copy = frame.index.name == FITTED_ROW
     offset = design.offset.values(columns) if design.offset else None
     groups = [
-        (term.grouping.codes(frame), term.encoder.encode(columns)) for term in design.group_terms
+        (
+            term.codes[frame.index] if is_copy else term.grouping.codes(frame),
+            term.encoder.encode(columns),
+        )
+        for term in design.group_terms
     ]
     return Inputs(design.encoder.encode(columns), offset, groups)
 

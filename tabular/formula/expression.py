@@ -129,6 +129,14 @@ class Expression:
         with np.errstate(all="ignore"):
             return self._evaluate(self.tree, columns)
 
+    def comparisons(self, name: str, columns: Columns) -> list[Array]:
+        """The values of each comparison that uses this column and no other."""
+        return [
+            self._evaluate(node, columns)
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Compare) and self._variables(node) == [name]
+        ]
+
     def _evaluate(self, node: ast.expr, columns: Columns) -> Array:
         match node:
             case ast.Name(alias) if self.aliases.column(alias) in self.dates:

@@ -3,10 +3,12 @@
 import ast
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from tabular.formula.columns import FIRST_DATES
+from tabular.formula.columns import FIRST_DATES, Columns
 from tabular.formula.design import Design
+from tabular.formula.expression import Expression
 from tabular.formula.factors import Categories, Factor
 
 
@@ -19,6 +21,7 @@ class Predictor(NamedTuple):
     terms: tuple[str, ...] = ()  # the design's columns that use it
     partners: tuple[str, ...] = ()  # the other data columns in those terms
     is_straight: bool = True  # whether each term is a straight line in it
+    inner_steps: tuple[int, ...] = ()  # a row from each band between its lowest and highest step
 
 
 def predictors_of(design: Design) -> list[Predictor]:
@@ -34,7 +37,10 @@ def predictors_of(design: Design) -> list[Predictor]:
             columns = [name for key in product for name in _columns_of(encoder.factors[key])]
             for name in columns:
                 terms[name][term] = columns
-    return [_with_terms(_predictor(name, each), each, terms[name]) for name, each in uses.items()]
+    return [
+        _with_terms(_predictor(name, each, design.columns), each, terms[name])
+        for name, each in uses.items()
+    ]
 
 
 def _columns_of(factor: Factor) -> list[str]:
@@ -52,7 +58,7 @@ def _with_terms(
     return predictor._replace(terms=tuple(terms), partners=tuple(partners), is_straight=is_straight)
 
 
-def _predictor(name: str, factors: list[Factor]) -> Predictor:
+def _predictor(name: str, factors: list[Factor], columns: Columns) -> Predictor:
     expressions = []
     for factor in factors:
         if isinstance(factor, Categories):
@@ -65,9 +71,19 @@ def _predictor(name: str, factors: list[Factor]) -> Predictor:
         for each in expressions
         for node in ast.walk(each.tree)
     )
-    return Predictor(
-        name, name, (), "day" if name in expressions[0].dates else "unit", not has_step
-    )
+    unit = "day" if name in expressions[0].dates else "unit"
+    steps = _inner_steps(name, expressions, columns)
+    return Predictor(name, name, (), unit, not has_step, inner_steps=steps)
+
+
+def _inner_steps(name: str, expressions: list[Expression], columns: Columns) -> tuple[int, ...]:
+    """The row with the lowest value in each band, as `3 <= x < 6` makes one."""
+    outcomes = [values for each in expressions for values in each.comparisons(name, columns)]
+    if not outcomes:
+        return ()
+    order = np.argsort(columns.dates(name) if columns.is_date(name) else columns.numbers(name))
+    starts = order[1:][np.diff(np.array(outcomes)[:, order]).any(axis=0)]
+    return tuple(starts[:-1].tolist())
 
 
 def predictor_frame(design: Design) -> pd.DataFrame:

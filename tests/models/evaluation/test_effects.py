@@ -118,3 +118,31 @@ def test_by_gives_each_group_its_own_slope_and_line(generator):
     for by, message in ("x", "300 values"), ("shop", "one of 'x', 'region'"):
         with pytest.raises(InputError, match=message):
             table(REGRESSION, fit, "effects", by=by)
+
+
+def test_a_band_has_an_effect_of_its_own(generator):
+    x = np.arange(200) % 10
+    frame = pd.DataFrame({"x": x, "y": generator.normal(3 * ((x >= 3) & (x < 6)) + (x > 7))})
+    fit = fit_regression("y ~ I(3 <= x < 6) + I(x > 7)", frame)
+    found, (band, high) = effects(fit), fit.pooled[:, 1:3].mean(axis=0)
+    assert found.unit.tolist() == ["3 against 0", "6 against 0", "9 against 0"]
+    np.testing.assert_allclose(found["mean"], [band, 0, high], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["y ~ year + (1 | year)", "y ~ date + (1 | date)", "y ~ variety + (1 | block/variety)"],
+)
+def test_rows_stay_in_their_groups_when_the_predictor_defines_them(generator, formula):
+    plot = np.arange(120) % 12
+    frame = pd.DataFrame(
+        {
+            "year": 2010 + plot,
+            "date": pd.Timestamp("2024-01-01") + pd.to_timedelta(plot, "D"),
+            "block": plot // 2,
+            "variety": np.where(plot % 2, "b", "a"),
+            "y": generator.normal(0.5 * plot + generator.normal(size=12)[plot]),
+        }
+    )
+    fit = fit_regression(formula, frame)
+    assert_summarises(effects(fit).iloc[0], fit.pooled[:, 1].astype(float))
