@@ -8,6 +8,7 @@ import pandas as pd
 
 from sampler.protocol import Array
 from tabular.formula.columns import Columns
+from tabular.formula.levels import likeness, spell
 from tabular.formula.names import Aliases
 from tabular.messages import InputError
 
@@ -40,16 +41,36 @@ class Grouping:
         A row whose group is blank or absent is in a level of its own.
         """
         given = frame.reindex(columns=list(self.values))
-        columns = Columns(given, np.arange(len(given)))
-        found = [
-            columns.codes(name, values, allow_new=True) for name, values in self.values.items()
-        ]
+        found = [_positions(frame, name, values) for name, values in self.values.items()]
         codes: Array = self.cells.get_indexer(pd.MultiIndex.from_arrays(found))
         if (is_new := codes < 0).any():
             named = given[is_new].groupby(list(self.values), sort=False).ngroup().to_numpy()
             own = -1 - np.arange(len(named))
             codes[is_new] = len(self.cells) + pd.factorize(np.where(named >= 0, named, own))[0]
         return codes
+
+
+def _positions(frame: pd.DataFrame, name: str, values: list[str]) -> Array:
+    """Each row's place among `values`, or -1. A misspelling must not pass for a new level."""
+    if name not in frame:
+        if alike := [each for each in frame.columns if likeness(each) == likeness(name)]:
+            raise InputError(
+                f"The new rows have the column {alike[0]!r}, and the fit has {name!r}. "
+                "Rename it, or leave it out to predict for a new level."
+            )
+        return np.full(len(frame), -1)
+    columns = Columns(frame, np.arange(len(frame)))
+    positions = columns.codes(name, values, allow_new=True)
+    if len(unseen := frame[name][positions < 0].dropna().unique()):
+        known = {likeness(value): value for value in values}
+        for value in unseen:
+            if (meant := known.get(likeness(spell(value)))) is not None:
+                raise InputError(
+                    f"The level in {columns.cell(name, frame[name].isin([value]).to_numpy())}, "
+                    f"looks like {meant!r} of the fit. Write it that way, or leave it blank if "
+                    "it is a new level."
+                )
+    return positions
 
 
 def read_grouping(

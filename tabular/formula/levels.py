@@ -34,9 +34,14 @@ def in_order(values: Iterable[Any]) -> list[str]:
 
 def lookalikes(levels: Sequence[str]) -> list[str]:
     """The levels that differ from another only in case, spacing, a final full stop or zeros."""
-    keys = [_as_value(level) if _CODE.fullmatch(level) else option_key(level) for level in levels]
+    keys = list(map(likeness, levels))
     times = Counter(keys)
     return [level for level, key in zip(levels, keys, strict=True) if times[key] > 1]
+
+
+def likeness(level: str) -> str:
+    """What a level shares with its lookalikes."""
+    return _as_value(level) if _CODE.fullmatch(level) else option_key(level)
 
 
 def candidates(
@@ -54,7 +59,9 @@ def candidates(
             positions.setdefault(key(level), []).append(position)
         return positions
 
-    were_numbers = all(decimal_marks(level) and _as_value(level) == level for level in levels)
+    were_numbers = set(levels) == {"False", "True"} or all(
+        decimal_marks(level) and _as_value(level) == level for level in levels
+    )
     found: list[list[int]] = [[] for _ in values]
     for at, value in enumerate(values):
         text = spell(value)

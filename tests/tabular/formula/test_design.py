@@ -423,3 +423,25 @@ def test_new_rows_share_an_unseen_level_but_not_a_blank_one():
     new = pd.DataFrame({"g": ["b", "q", "q", "q", None, None], "n": [2.0, 1, 1, 2, 1, 1]})
     assert term.grouping.codes(new).tolist() == [term.codes[1], 9, 9, 10, 11, 12]
     assert term.grouping.codes(new[["n"]][:2]).tolist() == [9, 10]
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        ({"shop": ["East", "north"]}, "data row 2, which holds 'north', looks like 'North'"),
+        ({"shop": ["2134"]}, "looks like '02134'"),
+        ({"Shop": ["North"]}, "have the column 'Shop', and the fit has 'shop'"),
+    ],
+)
+def test_a_misspelt_group_does_not_pass_for_a_new_level(new, words):
+    frame = pd.DataFrame({"y": [1.0, 2, 4, 3], "shop": ["North", "02134"] * 2})
+    (term,) = design("y ~ (1 | shop)", frame).group_terms
+    with pytest.raises(InputError, match=words):
+        term.grouping.codes(pd.DataFrame(new))
+
+
+def test_true_and_false_are_their_levels_in_any_spelling():
+    frame = pd.DataFrame({"y": [1.0, 2, 4, 3], "open": [True, False] * 2})
+    (term,) = design("y ~ (1 | open)", frame).group_terms
+    new = pd.DataFrame({"open": ["true", "FALSE", "1"]})
+    assert term.grouping.codes(new).tolist() == [1, 0, 1]
