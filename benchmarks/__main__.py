@@ -17,6 +17,7 @@ NAMES = (
     "client",
     "checks",
     "families",
+    "comparison",
     "families_service",
     "files",
     "load",

@@ -22,8 +22,9 @@ def any_model() -> Any:
     return Annotated[specs, Field(discriminator="kind")]
 
 
-def tables_of(kind: ModelKind) -> dict[str, Table]:
-    return {table.name: table for table in (*COMMON_TABLES, *kind.tables)}
+def tables_of(kind: ModelKind, *, is_prior_only: bool = False) -> dict[str, Table]:
+    tables = *COMMON_TABLES, *kind.tables
+    return {table.name: table for table in tables if not (is_prior_only and table.needs_data)}
 
 
 def predictions_of(kind: ModelKind) -> dict[str, Prediction]:

@@ -33,9 +33,13 @@ class Sampling(Spec):
         None, ge=0, le=_MOST_SWEEPS, description="Sweeps spent tuning. Default: the model's own"
     )
     thin: int = Field(1, ge=1, le=10**6, description="Keep one sweep in this many")
+    prior_only: bool = Field(
+        False, description="Ignore the response, to see what the prior expects. Never `latest`"
+    )
 
     def filled_in(self, problem: Problem) -> "Sampling":
-        defaults = {"seed": secrets.randbits(32), "warmup": problem.sampler.default_warmup}
+        warmup = 0 if self.prior_only else problem.sampler.default_warmup
+        defaults = {"seed": secrets.randbits(32), "warmup": warmup}
         return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
 
 

@@ -35,7 +35,7 @@ def compute_records(kind: ModelKind, fit: Fit[Any], *, is_named: bool = False) -
     """Each stored table, and the variables, as a JSON array of objects with null for NaN."""
     tables = {
         name: _to_records(table.compute(fit, table.options()))
-        for name, table in tables_of(kind).items()
+        for name, table in tables_of(kind, is_prior_only=fit.is_prior_only).items()
         if table.stored or (is_named and name in _FOR_DASHBOARDS)
     }
     return tables | {VARIABLES: to_json(fit.problem.variables)}

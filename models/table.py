@@ -40,6 +40,7 @@ class Table:
     compute: Callable[[Fit[Any], Any], pd.DataFrame]
     options: type[Options] = Options
     stored: bool = False
+    needs_data: bool = False  # a job that draws from the prior alone does not have it
     is_quick: Callable[[Fit[Any]], bool] | None = None
 
 

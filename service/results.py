@@ -54,7 +54,7 @@ def jobs_to_compare(database: Database, owner: str, ids: list[str]) -> list[Job]
 
 
 def job_tables(job: Job) -> dict[str, Table]:
-    return tables_of(KINDS[job.kind])
+    return tables_of(KINDS[job.kind], is_prior_only=job.is_prior_only)
 
 
 def is_stored(table: Table, options: Options) -> bool:
@@ -85,6 +85,8 @@ def _settings(prefix: str, settings: dict[str, Any]) -> Iterator[tuple[str, str]
 
 
 def find_table(job: Job, name: str) -> Table:
+    if name in tables_of(KINDS[job.kind]) and name not in job_tables(job):
+        raise InputError(f"`{name}` needs a fit to the data, and the job has `prior_only`.")
     return _find(job, name, job_tables(job))
 
 
@@ -124,7 +126,7 @@ class Results:
                 problem: Any = self.problem(job)
             except ConflictError as error:
                 problem = _NamesOnly(self.variables(job), str(error))
-            return Fit(problem, draws, self._settings)
+            return Fit(problem, draws, self._settings, is_prior_only=job.is_prior_only)
 
         return self._fits.get(job.id, load)
 

@@ -25,7 +25,7 @@ from tabular.spec import Spec
 
 log = logging.getLogger(__name__)
 
-_FIXED_BY_THE_CHAINS = ("chains", "seed", "warmup", "thin")
+_FIXED_BY_THE_CHAINS = ("chains", "seed", "warmup", "thin", "prior_only")
 
 
 def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = None) -> Job:
@@ -51,6 +51,7 @@ def submit(backend: Backend, owner: str, request: JobRequest, key: str | None = 
         sampling=_within_ceiling(backend, request.sampling.filled_in(problem), request.sampling),
         input_notes=notes + [note.model_dump() for note in problem.notes],
         version=VERSION,
+        is_prior_only=request.sampling.prior_only,
         idempotency_key=key,
         request_digest=_digest(request) if key else None,
     )
@@ -68,6 +69,7 @@ def extend(backend: Backend, parent: Job, request: ExtensionRequest, key: str | 
         input_notes=parent.input_notes,
         version=VERSION,
         extends=parent.id,
+        is_prior_only=parent.is_prior_only,
         idempotency_key=key,
         request_digest=_digest(request) if key else None,
     )
@@ -87,11 +89,12 @@ def _within_ceiling(backend: Backend, sampling: Sampling, asked: Sampling) -> di
 
 def _extended_sampling(parent: Job, wanted: Sampling) -> Sampling:
     changes = wanted.model_dump(exclude_unset=True, exclude_none=True)
+    before = Sampling.model_validate(parent.sampling).model_dump()
     for name in _FIXED_BY_THE_CHAINS:
-        if changes.get(name, parent.sampling[name]) != parent.sampling[name]:
+        if changes.get(name, before[name]) != before[name]:
             raise InputError(
                 f"An extension continues the same chains, so `{name}` stays "
-                f"{parent.sampling[name]}. Submit a new job to change it."
+                f"{before[name]}. Submit a new job to change it."
             )
     kept, thin = DrawsShape.of(parent).draws, max(parent.progress["thin"], parent.sampling["thin"])
     if wanted.draws is not None:
@@ -117,6 +120,7 @@ def _digest(request: Spec) -> str:
 
 
 def _enqueue(backend: Backend, new: NewJob, dataset: str | NewDataset, problem: Problem) -> Job:
+    KINDS[new.kind].sampler(problem, is_prior_only=new.is_prior_only)  # refuses improper priors
     make_plan(Sampling.model_validate(new.sampling), problem, backend.settings)
     stop_if_cancelled()
     job = jobs.submit(backend.database, new, dataset, max_queued=backend.settings.max_queued_jobs)

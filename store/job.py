@@ -28,6 +28,7 @@ class NewJob:
     input_notes: list[dict[str, Any]]
     version: str
     extends: str | None = None  # the job whose chains this one continues
+    is_prior_only: bool = False  # then no name points to it
     idempotency_key: str | None = None
     request_digest: str | None = None
 

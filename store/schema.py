@@ -54,6 +54,7 @@ jobs = sa.Table(
     sa.Column("version", sa.Text, nullable=False),
     sa.Column("extends", sa.Text),
     sa.Column("origin", sa.BigInteger),
+    sa.Column("is_prior_only", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("request_digest", sa.Text),
     sa.Column("attempt", sa.Integer, nullable=False),

@@ -122,13 +122,14 @@ class _Attempt:
 
     def _start_or_resume(self, problem: Problem) -> Run:
         plan = make_plan(self._sampling, problem, self._context.settings)
+        sampler = KINDS[self._job.kind].sampler(problem, is_prior_only=self._job.is_prior_only)
         if self._job.draws_shape is None:
-            return Run.start(problem.sampler, plan, self._threads)
+            return Run.start(sampler, plan, self._threads)
         draws = checkpoints.read_draws(self._context.database, self._job)
         log.info("Resumed at %d draws", draws.shape[1])
         with spool() as state:
             checkpoints.copy_state(self._context.database, self._job.id, state)
-            return Run.resume(problem.sampler, plan, state, draws)
+            return Run.resume(sampler, plan, state, draws)
 
     def _sample_for_a_turn(self, run: Run) -> bool:
         """True if the job should give way; false if it has finished or the worker is stopping."""
@@ -189,7 +190,8 @@ class _Attempt:
     def _summarise(self, problem: Problem, run: Run) -> Outcome:
         progress = self._heartbeat.progress = self._heartbeat.progress.at("summarising")
         kind = KINDS[self._job.kind]
-        fit = Fit(problem, run.draws, self._context.settings, {fit_convergence: run.convergence})
+        memo = {fit_convergence: run.convergence}
+        fit = Fit(problem, run.draws, self._context.settings, memo, self._job.is_prior_only)
         with ThreadPoolExecutor(self._threads) as pool:
             review = pool.submit(kind.notes_on, fit)
             tables = pool.submit(compute_records, kind, fit, is_named=self._job.name is not None)

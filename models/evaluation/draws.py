@@ -12,7 +12,6 @@ from models.problem import Fit, once_per_fit
 from sampler.cancellation import stop_if_cancelled
 from sampler.diagnostics.intervals import IntervalKind, interval
 from sampler.protocol import Array
-from tabular.messages import InputError
 
 _BLOCK_CELLS = 2**21
 
@@ -23,11 +22,6 @@ class Change(BaseModel):
     upper: float | None = Field(description="The credible interval's upper end")
     sd: float | None = Field(description="The posterior standard deviation")
     prob_positive: float = Field(description="The posterior probability that it is above 0")
-
-
-def refuse_prior_only(fit: Fit[Any]) -> None:
-    if fit.is_prior_only:
-        raise InputError("This needs a fit to the data, and the job has `sampling.prior_only`.")
 
 
 def describe(draws: Array, level: float, kind: IntervalKind) -> dict[str, Array]:

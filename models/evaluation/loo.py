@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from models.evaluation.draws import blocks, refuse_prior_only
+from models.evaluation.draws import blocks
 from models.problem import Fit, once_per_fit
 from models.table import Options, Table
 from sampler.diagnostics import importance
@@ -119,7 +119,6 @@ def is_quick(fit: Fit[Any]) -> bool:
 
 @once_per_fit
 def pointwise(fit: Fit[Any]) -> Pointwise:
-    refuse_prior_only(fit)
     positions, counts, order, count, nanoseconds = _plan(fit)
     fit.limits.check(
         "max_prediction_cells",
@@ -205,6 +204,8 @@ class Candidate(NamedTuple):
 
 def compare(candidates: Sequence[Candidate]) -> pd.DataFrame:
     """Rows of `ComparisonRow`, the best first."""
+    if priors := [each.job for each in candidates if each.fit.is_prior_only]:
+        raise InputError(f"The job {priors[0]} has `prior_only`, so it is no fit to the data.")
     for other in candidates[1:]:
         if reason := _difference(candidates[0], other):
             raise InputError(
@@ -280,6 +281,7 @@ LOO = Table(
     description="How well the model predicts each observation from the others.",
     row=LooRow,
     compute=loo,
+    needs_data=True,
     is_quick=is_quick,
 )
 INFLUENCE = Table(
@@ -288,5 +290,6 @@ INFLUENCE = Table(
     row=InfluenceRow,
     compute=influence,
     options=InfluenceOptions,
+    needs_data=True,
     is_quick=is_quick,
 )

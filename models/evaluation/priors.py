@@ -198,5 +198,6 @@ SENSITIVITY = Table(
     description="How much each parameter's posterior depends on the prior, and on the data.",
     row=SensitivityRow,
     compute=sensitivity,
+    needs_data=True,
     is_quick=is_quick,
 )

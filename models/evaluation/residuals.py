@@ -18,7 +18,7 @@ from models.evaluation.influence import influential_positions
 from models.evaluation.linearised import cumulative, normal_scores
 from models.observations import ID_NAME, as_cells
 from models.problem import Fit, once_per_fit
-from models.table import Options, Table
+from models.table import Table
 from sampler.protocol import Array
 from tabular.messages import Note, listed
 
@@ -212,7 +212,7 @@ def repeated_id_notes(fit: Fit[Any]) -> list[Note]:
                 f"Column {name!r} is not in the model, and has only {len(units):,} values in "
                 f"{len(positions):,} rows. The model takes the rows as independent. If they are "
                 "repeated measures of the same people or units, its intervals can be far too "
-                "narrow. Put the column in the model, or send one row for each."
+                "narrow. In a regression, add a group term such as (1 | id). Or send one row each."
             )
             return [Note(code="repeated_ids", message=message)]
     return []
@@ -236,5 +236,5 @@ RESIDUAL_CHECKS = Table(
     description="Tests for a trend, a curve or a changing spread in the residuals, worst first.",
     row=ShapeCheck,
     compute=lambda fit, _: shape_checks(fit),
-    options=Options,
+    needs_data=True,
 )

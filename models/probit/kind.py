@@ -10,6 +10,7 @@ from models.probit.predictions.predict import PREDICT
 from models.probit.predictions.probability import PROBABILITY
 from models.probit.predictions.simulate import SIMULATE
 from models.probit.prepare import prepare
+from models.probit.prior_draws import prior_draws
 from models.probit.spec import PriorSpec, ProbitSpec
 from models.probit.tables.checks import CHECKS, review
 from models.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
@@ -45,6 +46,7 @@ PROBIT = ModelKind(
     ),
     predictions=(PREDICT, PROBABILITY, SIMULATE),
     review=review,
+    prior_draws=prior_draws,
     outline=OUTLINE,
     form=ProbitForm,
     compilers=(compile_sampler, compile_result_kernels),

@@ -11,6 +11,7 @@ from models.regression.findings import OUTLINE
 from models.regression.form import RegressionForm
 from models.regression.groups import GROUPS
 from models.regression.predictions import PREDICT, SIMULATE
+from models.regression.prior_draws import prior_draws
 from models.regression.problem import prepare
 from models.regression.spec import RegressionSpec
 from tabular.limits import Limits
@@ -40,5 +41,6 @@ REGRESSION = ModelKind(
     review=review,
     outline=OUTLINE,
     form=RegressionForm,
+    prior_draws=prior_draws,
     compilers=(compile_linear, compile_generalised),
 )

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from service.pages import dataset, home, job
+from service.pages import compare, dataset, home, job
 
 router = APIRouter(include_in_schema=False)
-for page in (home, dataset, job):
+for page in (home, dataset, job, compare):
     router.include_router(page.router)

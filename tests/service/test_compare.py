@@ -47,3 +47,13 @@ def test_a_contrast_of_one_unit_is_the_slope(api, true):
     body = {"data": [{"x": 1}], "versus": [{"x": 0}]}
     (row,) = api.post(f"/v1/jobs/{true['id']}/contrast", json=body).json()
     assert row["mean"] == pytest.approx(api.table(true, "summary")[1]["mean"])
+
+
+def test_the_pages_compare_ticked_jobs(api, true):
+    useless, html = fit(api, "y ~ noise", name="<b>useless</b>"), {"Accept": "text/html"}
+    assert f'form="compare" name="job" value="{useless["id"]}"' in api.get("/", headers=html).text
+    page = api.get("/compare", params={"job": [useless["id"], true["id"]]}, headers=html).text
+    assert "clearly the best" in page
+    assert page.index(true["id"]) < page.index("&lt;b&gt;useless") < page.index("Clearly worse")
+    unticked = api.get("/compare", headers=html)
+    assert (unticked.status_code, "2 to 10 different jobs" in unticked.text) == (422, True)

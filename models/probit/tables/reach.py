@@ -131,4 +131,5 @@ REACH = Table(
     row=ReachRow,
     compute=reach,
     options=ReachOptions,
+    needs_data=True,
 )
