@@ -1,7 +1,8 @@
 """The share of people who pick from a set, by the Bayesian bootstrap (Rubin 1981).
 
 The share comes from the answers themselves, so a model that fits badly does not move it. The model
-only fills in missing answers, and serves as the base measure of a weak Dirichlet-process prior.
+only fills in missing answers. A Dirichlet-process prior adds one respondent from the model, and, as
+Jeffreys's prior does, half a one who picks nothing and half a one who picks everything.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,6 @@ from sampler.probit.results.simulate import latent_factor
 from sampler.probit.sweep import Scratch
 from sampler.protocol import Array, Draws
 
-_PRIOR_RESPONDENTS = 2  # so that 6 of 6 is not certainty
 _DRAWS = 2048
 _GROUPS = 2048
 _MOST_IMPUTED_CELLS = 2**22  # respondents × items, in one completed survey
@@ -58,8 +58,9 @@ def bootstrap_reach(
     np.put_along_axis(members, sets, 1, axis=1)
     respondents = surveys.shape[1]
     sizes = np.bincount(np.arange(respondents) % _GROUPS)
-    from_model = members @ simulated.T > 0
-    concentration = _PRIOR_RESPONDENTS / len(simulated) / sizes.mean()
+    extremes = np.repeat([[False], [True]], simulated.shape[1], axis=1)
+    from_prior = members @ np.vstack([simulated, extremes]).T > 0
+    masses = np.append(np.full(len(simulated), 1 / len(simulated)), [0.5, 0.5])
     reached, draws = 0.0, []
     for picked in surveys:
         counts = np.zeros((len(sets), len(sizes)))
@@ -67,10 +68,12 @@ def bootstrap_reach(
             stop_if_cancelled()
             counts[:, : len(group)] += members @ group.T > 0
         weights = generator.standard_exponential((len(sizes), _DRAWS // len(surveys)))
-        prior = generator.gamma(concentration, sizes.mean(), (len(simulated), weights.shape[1]))
-        draws.append((counts @ weights + from_model @ prior) / (sizes @ weights + prior.sum(0)))
+        prior = generator.gamma(
+            masses / sizes.mean(), sizes.mean(), (weights.shape[1], len(masses))
+        ).T
+        draws.append((counts @ weights + from_prior @ prior) / (sizes @ weights + prior.sum(0)))
         reached += counts.sum(axis=1) / len(surveys)
-    means = (reached + _PRIOR_RESPONDENTS * from_model.mean(1)) / (respondents + _PRIOR_RESPONDENTS)
+    means = (reached + from_prior @ masses) / (respondents + masses.sum())
     return means, np.minimum(np.hstack(draws), 1)
 
 

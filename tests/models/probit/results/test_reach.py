@@ -34,6 +34,13 @@ def test_six_of_six_is_not_certainty():
     assert best.lower < 0.9 < best.reach < 1
 
 
+def test_a_set_that_the_model_is_sure_of_keeps_the_doubt_of_a_small_sample():
+    frame = pd.DataFrame(np.random.default_rng(0).random((60, 6)) < 0.8, columns=list("abcdef"))
+    best = best_reach(frame, 6)
+    assert best.observed == 1
+    assert best.lower == pytest.approx(stats.beta(61.5, 0.5).ppf(0.025), abs=0.005)
+
+
 def test_missing_answers_are_filled_in_from_covariates_and_other_answers():
     generator = np.random.default_rng(0)
     age, taste, *noise = generator.standard_normal((5, 3000))
