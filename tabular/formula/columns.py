@@ -136,7 +136,7 @@ def as_numbers(column: "pd.Series[Any]") -> Array:
 
 
 def as_dates(column: "pd.Series[Any]") -> "pd.Series[pd.Timestamp]":
-    """With NaT for what is not an ISO date. A bare year or a number is not."""
-    texts = column.astype("str")
+    """With NaT for what is not an ISO date. A bare year or a number is not. Times stay local."""
+    texts = column.astype("str").str.replace(r"(:[\d.]+) ?[-+][\d:]+$", r"\1", regex=True)
     dated = texts.where(texts.str.match(r"\d{4}-\d\d"))
     return pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)

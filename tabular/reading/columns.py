@@ -120,7 +120,9 @@ def _simplified(column: pa.Array, options: CellOptions) -> pa.Array:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _categories(column, options)
-    if pa.types.is_temporal(kind) and not (pa.types.is_time(kind) or pa.types.is_duration(kind)):
+    if pa.types.is_timestamp(kind):  # in UTC, a midnight in Paris would fall on the day before
+        return pc.local_timestamp(column).cast(DATE, safe=False)
+    if pa.types.is_date(kind):
         return column.cast(DATE, safe=False)
     if pa.types.is_boolean(kind) and not column.null_count:
         return column

@@ -27,7 +27,7 @@ _DAYS = [
 DATE_PATTERN = (
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(_DAYS)})"
     r"(?:(?:T|,? +)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?[a-z]{0,4} ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?$"
+    r" ?(?P<half>[ap]m)? ?[a-z]{0,4} ?(?:[-+]\d\d?:?(?:\d\d)?)?)?$"
 )
 _LAST_SHORT_YEAR = 39  # is 2039, and 40 is 1940
 
@@ -35,7 +35,7 @@ _LAST_SHORT_YEAR = 39  # is 2039, and 40 is 1940
 def date_readings(texts: pa.Array, order: DateOrder | None) -> dict[DateOrder, Array]:
     """The texts as `datetime64` in each order that the dates allow, or in the one that is given.
 
-    A text that is no date in that order is NaT. A time with an offset becomes UTC.
+    A text that is no date in that order is NaT. A time is local: its offset is dropped.
     """
     with contextlib.suppress(pa.ArrowInvalid):
         texts[:100].cast(DATE)
@@ -74,12 +74,11 @@ def _day(text: str, order: str) -> datetime.date | None:
 
 
 def _time_of_day(parts: dict[str, pa.Array]) -> Array:
-    hour, minute, second, hours, minutes = (
+    hour, minute, second = (
         pc.utf8_lpad(parts[name].fill_null(""), 1, "0").cast(pa.float64()).to_numpy()
-        for name in ("hour", "minute", "second", "hours", "minutes")
+        for name in ("hour", "minute", "second")
     )
-    half, sign = (np.asarray(pc.ascii_lower(parts[name])) for name in ("half", "sign"))
+    half = np.asarray(pc.ascii_lower(parts["half"]))
     hour = np.select([half == "am", half == "pm"], [hour % 12, hour % 12 + 12], hour)
-    offset = np.where(sign == "-", -1, 1) * (60 * hours + minutes)
-    time: Array = np.rint(1e6 * (60 * (60 * hour + minute - offset) + second)).astype("m8[us]")
+    time: Array = np.rint(1e6 * (60 * (60 * hour + minute) + second)).astype("m8[us]")
     return time

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tabular.formula.columns import as_dates
 from tabular.formula.design import build_design
 from tabular.limits import Limits
 from tabular.messages import InputError
@@ -31,9 +32,9 @@ def test_dates_are_read_in_their_usual_spellings(spelling):
     ("text", "expected"),
     [
         ("2024-01-31T15:04:05.25", "2024-01-31 15:04:05.25"),
-        ("2024-01-31T15:04:05.123+01:30", "2024-01-31 13:34:05.123"),
+        ("2024-01-31T15:04:05.123+01:30", "2024-01-31 15:04:05.123"),
         ("2024-01-31T15:04:05Z", "2024-01-31 15:04:05"),
-        ("2024/01/31 3:04:05 PM GMT-5", "2024-01-31 20:04:05"),
+        ("2024/01/31 3:04:05 PM GMT-5", "2024-01-31 15:04:05"),
         ("1/31/2024 12:04 AM", "2024-01-31 00:04"),
         ("01.02.2024 9:30", "2024-02-01 09:30"),
         ("Sept 3rd, 2024", "2024-09-03"),
@@ -54,6 +55,14 @@ def test_what_only_resembles_a_date_stays_text(text):
 def test_typed_dates_are_dates(write):
     frame = pd.DataFrame({"y": range(4), "day": DAYS + pd.to_timedelta([0, 90, 0, 0], "min")})
     assert read(write(frame)).frame["day"].equals(frame["day"])
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/New_York", "+05:30"])
+def test_a_zoned_time_keeps_its_local_day_and_hour(form, zone):
+    frame = pd.DataFrame({"y": range(4), "day": DAYS.tz_localize(zone)})
+    assert read(FORMS[form](frame)).frame["day"].equals(pd.Series(DAYS))
+    assert as_dates(frame["day"].astype("str")).equals(pd.Series(DAYS))
 
 
 def test_a_day_and_month_in_doubt_stop_only_a_model_that_needs_the_date():
