@@ -14,6 +14,9 @@ from tabular.formula.levels import candidates, spell
 from tabular.messages import InputError, listed
 from tabular.reading.markers import NO_WORDS, YES_WORDS, plain
 
+_FAR = 3  # times the next widest gap between an ordinal response's numbers
+_NO_ANSWER = "If one means no answer, list it in the reading option `missing`."
+
 
 class Response(NamedTuple):
     values: Array  # for answers with levels, each one's position among them
@@ -111,10 +114,16 @@ def _check_order(design: Design, found: list[str]) -> None:
                 f"The answer in {_cell(design, is_fraction)}, is not a whole number. Give "
                 "`levels` if these are categories, or choose the gaussian family."
             )
+        gaps = np.sort(np.diff(np.unique(design.response)))
+        if len(gaps) > 2 and gaps[-1] >= _FAR * gaps[-2]:
+            raise InputError(
+                f"Some answers in {design.response_name!r} lie apart from the others: "
+                f"{listed(found)}. {_NO_ANSWER} Otherwise give `levels`, from low to high."
+            )
     elif not design.columns.is_ordered(column):
         raise InputError(
             f"The answers in {column!r} have no order. "
-            f"Give `levels`, from low to high, with {listed(found)}."
+            f"Give `levels`, from low to high, with {listed(found)}. {_NO_ANSWER}"
         )
     if len(found) > MAX_CATEGORIES:
         raise InputError(

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -89,15 +90,25 @@ def _labelled(
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         cells = pa.array(without_missing(values, missing), from_pandas=True)
     codes = sorted(cells.unique().drop_null().to_pylist())
+    declared = {text.lower() for text in missing}
+    blanks = [code for code in codes if labels.get(code, "").strip().lower() in declared]
     if codes and all(code in labels or code == "" for code in codes):
         positions = pc.index_in(cells, pa.array(codes, cells.type))
         levels = [labels.get(code, "") for code in codes]
-        return pa.DictionaryArray.from_arrays(positions, levels, ordered=True), []
-    declared = {text.lower() for text in missing}
-    blanks = [code for code in codes if labels.get(code, "").strip().lower() in declared]
+        is_scale = _is_scale([code for code in codes if code not in blanks], labels)
+        return pa.DictionaryArray.from_arrays(positions, levels, ordered=is_scale), []
     cells = pc.if_else(pc.is_in(cells, pa.array(blanks, cells.type)), None, cells)
     shown = (code for code in codes if code in labels and code not in blanks)
     return cells, [f"{str(code).removesuffix('.0')} = {labels[code]}" for code in shown]
+
+
+def _is_scale(codes: list[Any], labels: dict[Any, str]) -> bool:
+    """Whether the codes rank their labels. One that stands apart, as 9 for Refused, does not."""
+    if not codes or isinstance(codes[0], str):
+        return True
+    spanned = (code for code in labels if not isinstance(code, str))
+    steps = np.diff(sorted(code for code in spanned if codes[0] <= code <= codes[-1]))
+    return bool(np.allclose(steps, steps[:1]))
 
 
 def _convert(

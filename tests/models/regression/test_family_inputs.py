@@ -276,3 +276,12 @@ def test_the_defaults_are_written_into_the_spec_which_prepares_the_same_problem(
         "cor": "lkj(1)",
     }
     assert prepare(spec["formula"], FRAME, spec["priors"], family="student_t").spec == problem.spec
+
+
+@pytest.mark.parametrize("apart", [[9], [8, 9], [-8]])
+def test_a_code_apart_from_a_scale_is_not_taken_for_its_end(apart):
+    frame = FRAME.assign(k=np.resize([1, 2, 3, 4, 5, *apart], 60))
+    with pytest.raises(InputError, match=r"lie apart.*`missing`"):
+        prepare("k ~ x", frame, family="ordinal")
+    levels = sorted(set(frame.k))
+    assert prepare("k ~ x", frame, family="ordinal", levels=levels).levels == list(map(str, levels))

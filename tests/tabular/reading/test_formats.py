@@ -48,7 +48,7 @@ def test_value_labels_become_categories_in_their_codes_order(suffix):
     dataset = read(as_statistics(CODES, suffix, variable_value_labels=LABELS))
     sizes = dataset.frame["size"]
     assert sizes.tolist() == ["Large", "Small", "Medium", "Refused"]
-    assert (sizes.cat.ordered, list(sizes.cat.categories)) == (True, [*LABELS["size"].values()])
+    assert (sizes.cat.ordered, list(sizes.cat.categories)) == (False, [*LABELS["size"].values()])
     assert dataset.frame["age"].tolist() == [30, 41, 52, 9]
     assert "'age: 9 = Refused'" in dataset.notes[0].message
 
@@ -63,7 +63,14 @@ def test_missing_values_are_blank_by_declaration_code_or_label(declared, missing
         [["Medium", 52], [None, None]],
         [],
     )
-    assert list(dataset.frame["size"].cat.categories) == ["Small", "Medium", "Large"]
+    sizes = dataset.frame["size"].cat
+    assert (sizes.ordered, list(sizes.categories)) == (True, ["Small", "Medium", "Large"])
+
+
+def test_a_scale_is_ordered_though_nobody_gave_one_of_its_answers():
+    labels = {"grade": dict(enumerate("abcd")) | {9: "Refused"}}
+    content = as_statistics(pd.DataFrame({"grade": [0, 1, 3]}), "sav", variable_value_labels=labels)
+    assert read(content).frame["grade"].cat.ordered
 
 
 def test_the_codes_can_be_kept():
