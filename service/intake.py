@@ -13,6 +13,7 @@ from store import datasets
 from store.datasets import NewDataset, StoredDataset
 from store.job import Job
 from tabular.messages import InputError, listed
+from tabular.reading.columns import blanked_like
 from tabular.reading.dataset import Dataset
 from tabular.reading.files import read_file
 from tabular.reading.inline import read_inline
@@ -55,10 +56,12 @@ def _form_options(upload: Upload) -> UploadOptions:
 
 
 def read_rows(backend: Backend, job: Job, rows: Rows) -> pd.DataFrame | None:
-    database = backend.database
-    if rows.dataset is not None:
-        return load_frame(database, datasets.get(database, job.owner, rows.dataset).id)
-    if rows.data is None:
+    if rows.dataset is None and rows.data is None:
         return None
-    options = rows.read.with_text(backend.problems.of(job).text_columns)
-    return read_inline(rows.data, backend.settings, options).frame
+    database, problem = backend.database, backend.problems.of(job)
+    if rows.dataset is not None:
+        frame = load_frame(database, datasets.get(database, job.owner, rows.dataset).id)
+    else:
+        options = rows.read.with_text(problem.text_columns)
+        frame = read_inline(rows.data, backend.settings, options).frame
+    return blanked_like(frame, problem.observed.frame)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -97,6 +98,15 @@ def without_missing(values: Array, missing: list[str]) -> Array:
     plain = (text.replace("−", "-") for text in missing if "." in decimal_marks(text))
     codes = [float(text) for text in plain if text.lstrip("-+").replace(".", "").isdigit()]
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def blanked_like(new: pd.DataFrame, fitted: pd.DataFrame) -> pd.DataFrame:
+    """A code that meant no answer in the fitted columns is no number in new rows either."""
+    missing, new = Caveats.of(fitted).declared, new.copy(deep=False)
+    for name in new.columns.intersection(fitted.columns) if missing else ():
+        if pd.api.types.is_any_real_numeric_dtype(new[name]):
+            new[name] = without_missing(new[name].to_numpy(), missing)
+    return new
 
 
 def _numbered(names: list[str]) -> tuple[list[str], list[Note]]:

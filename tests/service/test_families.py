@@ -105,3 +105,14 @@ def test_the_command_line_fits_a_family_whose_groups_reach_the_view(embedded, tm
     with closing(sqlite3.connect(Path(embedded.settings["data_dir"], "bayesd.db"))) as database:
         query = "SELECT level, n FROM bi_groups WHERE job_id = ? ORDER BY mean"
         assert database.execute(query, [job["id"]]).fetchall() == [("a", 8), ("c", 4), ("b", 8)]
+
+
+def test_a_code_for_no_answer_in_the_fit_is_a_blank_in_new_rows(api):
+    data = {"x": [1, 2, 3, 4, 5, 6, -99], "y": [2, 4, 7, 8, 9, 13, 5]}
+    model = {"kind": "regression", "formula": "y ~ x"}
+    job = api.fit({"data": data, "read": {"missing": [-99]}, "model": model})
+    for rows in {"x": [3, -99]}, {"dataset": api.upload(b"x\n3\n-99\n")}:
+        answer = api.get(f"/v1/jobs/{job['id']}/predict", params=rows)
+        assert answer.status_code == 422
+        assert "no value in column 'x', data row 2" in answer.json()["detail"]
+    assert len(api.table(job, "predict", x=[3, -98])) == 2
