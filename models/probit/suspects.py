@@ -125,4 +125,5 @@ def _overlap(values: Array, answers: Array) -> Array:
 
 def _some(findings: list[str]) -> str:
     more = len(findings) - _MOST_SHOWN
-    return "; ".join(findings[:_MOST_SHOWN]) + (f"; and {more:,} more such" if more > 0 else "")
+    text = "; ".join(findings[:_MOST_SHOWN]) + (f"; and {more:,} more such" if more > 0 else "")
+    return text[:1].upper() + text[1:]

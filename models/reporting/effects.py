@@ -80,8 +80,10 @@ def _describe(source: Source, predictor: Predictor, rows: pd.DataFrame) -> Itera
         return
     curve = _curves(source.fit).get(predictor.name)
     if curve is not None and not predictor.is_straight:
-        best = _outcomes(curve[curve["item"].isin(kept["item"])])[0]
+        best, *others = _outcomes(curve[curve["item"].isin(kept["item"])])
         yield from _curve_sentences(source, predictor, best)
+        if others:
+            yield f"Of {1 + len(others):,} curves along {name}, this is the clearest."
     else:
         yield from _changes(source, predictor, kept)
     if predictor.partners:
@@ -111,6 +113,11 @@ def _changes(source: Source, predictor: Predictor, rows: pd.DataFrame) -> Iterat
         yield f"Of {len(rows):,} effects of {named(predictor.name)}, this is the clearest."
     else:
         yield f"None of {len(rows):,} effects of {named(predictor.name)} stands out from chance."
+    if len(predictor.levels) > 2 and not is_clear(rows).any():
+        yield (
+            f"Each level is compared only with {named(predictor.levels[0])}, so the others may "
+            "still differ among themselves."
+        )
 
 
 def _change(source: Source, predictor: Predictor, row: Any) -> str:
