@@ -11,6 +11,7 @@ from models.problem import Fit
 from models.table import LevelOptions, Prediction
 from sampler.diagnostics.series import at_most
 from tabular.messages import InputError, listed
+from tabular.reading.columns import blanked_like
 from tabular.reading.inline import read_inline
 from tabular.reading.options import CellOptions
 from tabular.spec import Spec
@@ -44,6 +45,7 @@ def contrast(
         raise InputError("Send rows as `data` or `dataset`, and those to subtract as `versus`.")
     reading = CellOptions().with_text(fit.problem.text_columns)
     versus = read_inline(question.versus, fit.limits, reading).frame
+    versus = blanked_like(versus, fit.problem.observed.frame)
     if len(versus) not in (1, len(rows)):
         raise InputError(
             f"`versus` has {len(versus):,} rows. Send one, or one for each of the {len(rows):,}."

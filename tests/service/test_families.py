@@ -116,3 +116,5 @@ def test_a_code_for_no_answer_in_the_fit_is_a_blank_in_new_rows(api):
         assert answer.status_code == 422
         assert "no value in column 'x', data row 2" in answer.json()["detail"]
     assert len(api.table(job, "predict", x=[3, -98])) == 2
+    body = {"data": [{"x": 3}], "versus": [{"x": -99}]}
+    assert api.post(f"/v1/jobs/{job['id']}/contrast", json=body).status_code == 422
