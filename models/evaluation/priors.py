@@ -179,8 +179,8 @@ def prior_notes(fit: Fit[Any]) -> list[Note]:
         if len(known := conflicts.dropna(subset="data_estimate")):
             first = known.iloc[0]
             message += (
-                f" The data alone puts {first['parameter']!r} near {first['data_estimate']:.2g}, "
-                f"with a standard error of {first['data_se']:.2g}."
+                f" To a first approximation, the data alone puts {first['parameter']!r} near "
+                f"{first['data_estimate']:.2g}, with a standard error of {first['data_se']:.2g}."
             )
         message += " Check the prior's units and bounds, or widen it."
         notes.append(Note(code="prior_conflict", message=message))

@@ -28,8 +28,8 @@ def prior_sentences(source: Source) -> Iterator[str]:
                 as_precise_as(each, 0, row.data_se) for each in (row.data_estimate, row.data_se)
             )
             sentence += (
-                f" The data alone puts {named(row.parameter)} near {value}, with a standard error "
-                f"of {error}."
+                f" To a first approximation, the data alone puts {named(row.parameter)} near "
+                f"{value}, with a standard error of {error}."
             )
         yield sentence
     if len(others):
