@@ -1,3 +1,3 @@
 """The HTTP API, the report and pages, and the command line."""
 
-VERSION = "0.1.1"
+VERSION = "0.2.0"

@@ -6,16 +6,24 @@ import subprocess
 
 import pytest
 
+import bayesd
 from runtime.settings import Settings
+from service import VERSION
 from tests.support.programs import program
 from tests.support.server import ROOT, Server
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def roughly(value):
     """Another kind of CPU gives other draws, so an estimate may be off by Monte Carlo error."""
     return pytest.approx(value, rel=0.03, abs=0.02) if isinstance(value, float) else value
+
+
+def test_every_file_that_states_the_version_agrees():
+    assert bayesd.__version__ == VERSION
+    assert f"\nversion: {VERSION}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {VERSION}\n" in (ROOT / "CHANGELOG.md").read_text()
 
 
 def test_every_setting_is_documented():
@@ -34,7 +42,7 @@ def test_links_lead_to_files(page):
 def test_the_requests_in_the_readme_give_the_answers_shown(tmp_path):
     program("curl")
     examples = re.findall(
-        r"```sh\n([^`]*curl [^`]*)```\s*```json\n([^`]*)```", PAGES[0].read_text()
+        r"```sh\n([^`]*curl [^`]*)```\s*```json\n([^`]*)```", (ROOT / "README.md").read_text()
     )
     assert examples
     with Server(data_dir=tmp_path) as server:
