@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pyarrow.compute as pc
 
 from sampler.protocol import Array
 from tabular.reading.body import Body
@@ -43,12 +42,32 @@ def ends_in_total(body: Body) -> bool:
 
 @np.errstate(all="ignore")
 def possible_summaries(body: Body) -> Array:
-    """Flags for the rows whose labels or numbers suggest a total, a mean or the like."""
-    found = np.zeros(len(body), bool)
-    if len(body) > 1:
-        for column in range(body.width)[body.start :][:_LABEL_COLUMNS]:
-            found |= _labelled(body, column)
-        found[_start_of_last_block(body) :] = True
+    """Flags for the rows that stand out by their label or place, and may restate the others."""
+    found, is_named = np.zeros((2, len(body)), bool)
+    if len(body) < 2:
+        return found
+    for column in range(body.width)[body.start :][:_LABEL_COLUMNS]:
+        hinted = np.flatnonzero(matches(body.table[column], _HINT))
+        texts = body.table[column].take(hinted)
+        is_lone = ~texts.to_pandas().duplicated(keep=False).to_numpy()  # a category recurs
+        is_named[hinted[is_lone]] = True
+        for position in hinted[is_lone & matches(texts, _LABEL)][:_LAST_ROWS]:
+            row = body.row(position)
+            found[position] |= not any(row[:column]) and "number" in map(kind_of, row)
+        for words in (_SUM, _MEAN):
+            labelled = hinted[matches(texts, rf"(?i)\b({words})\b")]
+            votes = _agreement(body, labelled, only_sums=words == _SUM)
+            found[labelled] |= (2 * (votes > 0).sum(1) > len(labelled)).any()
+    # Statistics come in a block at the end, and one row of it may show what the others are.
+    named = len(body) - int(is_named[::-1].argmin())
+    last = np.arange(len(body))[min(named, end_of_ids := _end_of_ids(body)) :][-_LAST_ROWS:]
+    votes = _agreement(body, last)
+    if len(shown := last[found[last] | ((votes > 0).any(0) & (votes.sum(0) >= 0))]):
+        found[min(named, shown[0]) :] = True
+    # Checkboxes and formulas are often filled down past the last id, and show FALSE or 0 there.
+    if all(are_among(cells.drop_null(), ["0", "false"]).all() for cells in body.table[end_of_ids:]):
+        found[end_of_ids:] = True
+    found[_end_of_numbers(body) :] = True
     for end in (0, -1) if len(body) >= _FEWEST_ROWS else ():
         found[end] |= _holds_sums(body, end)
     return found
@@ -67,8 +86,8 @@ def _terms_summed(body: Body, column: int, end: int) -> int | None:
     terms = np.nan_to_num(np.delete(body.values(column), end), posinf=np.nan, neginf=np.nan)
     # The terms may be rounded. But each of 1, 2, 4, 8, ... is nearly the sum of those before.
     rounding = 1e-3 if abs(claimed) / 2.5 > np.abs(terms).max() else 1e-9
-    counts = np.abs(terms) > 1e-9 * abs(claimed)
-    return int(counts.sum()) if _agree(claimed, terms.sum(), rounding) else None
+    is_sum = np.isfinite(claimed) and np.isclose(terms.sum(), claimed, rounding, atol=0)
+    return int(np.sum(np.abs(terms) > 1e-9 * abs(claimed))) if is_sum else None
 
 
 def _holds_sums(body: Body, end: int) -> bool:
@@ -79,75 +98,47 @@ def _holds_sums(body: Body, end: int) -> bool:
     return len(sums) > 1 or any(not re.fullmatch(r"-?[12]?\d", text) for text in sums)
 
 
-def _labelled(body: Body, column: int) -> Array:
-    """A row that starts with a label found nowhere else, and those that sum up their groups."""
-    cells, found = body.table[column], np.zeros(len(body), bool)
-    hinted = np.flatnonzero(matches(cells, _HINT))
-    texts = cells.take(hinted).combine_chunks()
-    counts = pc.value_counts(texts.filter(matches(texts, _LABEL))).to_pylist()
-    for text in [each["values"] for each in counts if each["counts"] == 1][:_LAST_ROWS]:
-        row = body.row(position := pc.index(cells, text).as_py())
-        found[position] = not any(row[:column]) and "number" in map(kind_of, row)
-    for words in (_SUM, _MEAN):
-        is_labelled = np.zeros(len(body), bool)
-        is_labelled[hinted] = matches(texts, rf"(?i)\b({words})\b")
-        columns = map(body.values, _number_columns(body) if is_labelled.any() else [])
-        if any(_sum_up_groups(values, is_labelled, words == _MEAN) for values in columns):
-            found |= is_labelled
-    return found
+def _agreement(body: Body, suspects: Array, only_sums: bool = False) -> Array:
+    """By column and suspect row: 1 for a statistic of the other rows, -1 for any other number.
+
+    That is a sum or mean of the run above, the run below or all, or else the sd or count of all.
+    """
+    is_suspect = np.bincount(suspects, minlength=len(body)) > 0
+    runs, votes = np.cumsum(is_suspect), [np.zeros(len(suspects))]
+    for values in map(body.values, _number_columns(body) if len(suspects) else []):
+        is_term = ~is_suspect & np.isfinite(values)
+        claimed, data, terms = values[suspects], values[is_term], np.where(is_term, values, 0)
+        if np.count_nonzero(data) > 1:
+            sums = np.where(np.bincount(runs, terms != 0) > 1, np.bincount(runs, terms), np.nan)
+            means, known = sums / np.bincount(runs, is_term), [sums[:-1], sums[1:], data.sum()]
+            # A rating of 3 among others is no sign of a mean.
+            if not only_sums and len(data) > 2 and not np.isin(claimed, data).all():
+                known += [means[:-1], means[1:], data.mean(), data.std(ddof=1), len(data)]
+            agrees = np.isclose(np.broadcast_arrays(*known), claimed, 1e-6, _rounding(claimed))
+            votes.append(np.where(agrees.any(0) & claimed.any(), 1, -1) * np.isfinite(claimed))
+    return np.array(votes)
 
 
-def _sum_up_groups(values: Array, is_labelled: Array, are_means: bool) -> bool:
-    """Whether most labelled rows sum up the rows above them, those below, or all."""
-    groups, claimed = np.cumsum(is_labelled), values[is_labelled]
-    is_term = ~is_labelled & ~np.isnan(values)
-    terms = np.where(is_term, values, 0)
-    sums, counts = np.bincount(groups, terms), np.bincount(groups, is_term)
-    each, whole = (sums / counts, sums.sum() / counts.sum()) if are_means else (sums, sums.sum())
-    # Neither one term nor a value that never changes shows anything.
-    each[np.bincount(groups, terms != 0) < 2] = np.nan
-    agrees = _agree(claimed, each[:-1]) | _agree(claimed, each[1:]) | _agree(claimed, whole)
-    is_new = not np.isin(claimed, values[is_term]).all() if are_means else claimed.any()
-    return bool(agrees.mean() > 0.5 and is_new and np.count_nonzero(terms) > 1)
+def _rounding(values: Array) -> Array:
+    """Half a unit in the last place. Small whole numbers are taken as exact."""
+    places = np.argmax([np.round(values, count) == values for count in range(7)], axis=0)
+    return np.where((places > 0) | (abs(values) >= 100) & (values % 1 == 0), 0.5 / 10**places, 0)
 
 
-def _start_of_last_block(body: Body) -> int:
-    """Where last rows begin that lack the others' ids, or have statistics' names and values."""
-    ids, size = body.table[body.start], len(body)
-    end = int(size - ids.null_count)
-    has_ids = end < size and not ids[:end].null_count and end == len(ids[:end].unique()) > 2
-    # Checkboxes and formulas are often filled down past the last id, and show FALSE or 0 there.
-    if has_ids and all(are_among(c.drop_null(), ["0", "false"]).all() for c in body.table[end:]):
-        return end
-    first = size
-    if body.shape.used > 1 and body.shape.kinds[body.start] == "number":
-        is_word = np.isnan(body.values(body.start, slice(-1000, None)))[::-1]
-        words = int(is_word.argmin())
-        if not (ids.null_count or is_word[words:].any() or kind_of(ids[-1].as_py()) == "blank"):
-            first -= words
-    for start in range(size)[:0:-1][:_LAST_ROWS]:
-        labels = body.row(start)[body.start :][:_LABEL_COLUMNS]
-        if not ((has_ids and start >= end) or any(re.search(_HINT, text) for text in labels)):
-            break
-        columns = [body.values(at) for at in _number_columns(body)]
-        if any(_holds_statistics(columns, start, at) for at in range(start, size)):
-            first = min(first, start)
-    return first
+def _end_of_ids(body: Body) -> int:
+    """Where last rows begin that lack the id which all others have."""
+    end = int(len(body) - body.table[body.start].null_count)
+    ids = body.table[body.start][:end]
+    has_ids = end < len(body) and not ids.null_count and end == len(ids.unique()) > 2
+    return end if has_ids else len(body)
 
 
-def _holds_statistics(columns: list[Array], start: int, position: int) -> bool:
-    """Whether most of a row's numbers are sums, means, sds or counts of the rows before `start`."""
-    verdicts = []
-    for values in columns:
-        data, claimed = values[:start][~np.isnan(values[:start])], values[position]
-        if len(data) > 2 and data.min() < data.max() and np.isfinite(claimed):
-            # A rating of 3 is no sign of a mean of 3.2.
-            decimals = len(np.format_float_positional(claimed).partition(".")[2])
-            rounding = 0.5 * 10.0**-decimals if decimals or abs(claimed) >= 100 else 0
-            statistics = [data.sum(), data.mean(), data.std(ddof=1), len(data)]
-            verdicts.append(np.isclose(statistics, claimed, rtol=1e-6, atol=rounding).any())
-    return bool(2 * sum(verdicts) > len(verdicts))
-
-
-def _agree(claimed: "Array | float", exact: "Array | float", rounding: float = 1e-6) -> Array:
-    return np.asarray(np.isclose(exact, claimed, rounding, atol=0) & np.isfinite(claimed))
+def _end_of_numbers(body: Body) -> int:
+    """Where last rows begin that start with a word, below rows that all start with a number."""
+    cells = body.table[body.start]
+    if body.shape.used == 1 or body.shape.kinds[body.start] != "number" or cells.null_count:
+        return len(body)
+    is_word = np.isnan(body.values(body.start, slice(-1000, None)))[::-1]
+    words = int(is_word.argmin())
+    is_usual = is_word[words:].any() or kind_of(cells[-1].as_py()) == "blank"
+    return len(body) if is_usual else len(body) - words
