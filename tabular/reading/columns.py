@@ -175,8 +175,7 @@ def _doubt_missing_code(name: str, values: Array, findings: Findings) -> None:
 
 def _narrowed(values: Array) -> Array:
     """Whole numbers in the narrowest type, so that equal tables are equal in every format."""
-    # The first few settle it for most columns.
-    if not all((part == np.rint(part)).all() for part in (values[:100], values)):
+    if (values != np.rint(values)).any():
         return values
     largest = max(-values.min() - 1, values.max())
     return values.astype(np.min_scalar_type(-int(largest) - 1)) if largest < 2**53 else values

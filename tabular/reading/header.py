@@ -98,8 +98,6 @@ def _search(rows: list[Row], shape: Shape) -> int:
         wide = exact  # the others are titles that happen to hold the delimiter
     first = wide[0]
     if shape.is_data(rows[first]) and (len(filled) > 1 or "number" in shape.kinds):
-        if first > filled[0] and len(rows[first - 1]) > 1 and all(rows[first - 1]):
-            return first - 1  # a header that is too short, which the rows will be refused for
         if first > filled[0] and len(wide) > 2 and shape.is_labels(rows[wide[1]]):
             return wide[1]  # under the titles, the columns are numbered
         raise InputError(

@@ -24,7 +24,7 @@ def read_inline(data: Any, limits: Limits, options: CellOptions | None = None) -
         raise InputError(f"The data is empty. {_SHAPES}")
     columns: Iterable[Sequence[Any]]
     if isinstance(data, dict):
-        names, columns, rows = list(data), data.values(), _common_length(data)
+        names, columns, rows = list(data), data.values(), _common_length(data.items())
         check_size(rows, len(names), limits)
     elif isinstance(data, list) and all(isinstance(row, dict) for row in data):
         names, rows = list(dict.fromkeys(name for row in data for name in row)), len(data)
@@ -35,7 +35,7 @@ def read_inline(data: Any, limits: Limits, options: CellOptions | None = None) -
         columns = ([row.get(name) for row in data] for name in names)
     elif isinstance(data, list) and all(isinstance(row, list) for row in data):
         check_size(rows := len(data), len(data[0]), limits)
-        _refuse_ragged_matrix(data)
+        _common_length(enumerate(data, 1), "row ")
         names, columns = [f"item{at + 1}" for at in range(len(data[0]))], zip(*data, strict=True)
     else:
         raise InputError(f"The data is not a table. {_SHAPES}")
@@ -80,12 +80,12 @@ def _unwrapped(data: Any) -> Any:
     """Exports often put the rows in a member, and pandas has layouts of its own."""
     if not isinstance(data, dict) or not data:
         return data
-    rows = data.get("data")
+    rows, names = data.get("data", 0), data.get("columns", 0)
     if isinstance(rows, list) and rows and isinstance(rows[0], dict):
         return rows
-    if isinstance(rows, list) and _is_split(data):
-        names = [str(name) for name in data["columns"]]
-        return [_object(list(zip(names, row, strict=True))) for row in rows]
+    is_split = isinstance(rows, list) and isinstance(names, list)
+    if is_split and all(isinstance(row, list) and len(row) == len(names) for row in rows):
+        return [_object(list(zip(map(str, names), row, strict=True))) for row in rows]
     first = next(iter(data.values()))
     if all(isinstance(cells, dict) and cells.keys() == first.keys() for cells in data.values()):
         if all(map(str.isdigit, data)) and "0" in data and "0" not in first:
@@ -94,34 +94,19 @@ def _unwrapped(data: Any) -> Any:
     return data
 
 
-def _is_split(data: dict[str, Any]) -> bool:
-    """Whether `columns` holds the names, and `data` an array for each row."""
-    names = data.get("columns")
-    return isinstance(names, list) and all(
-        isinstance(row, list) and len(row) == len(names) for row in data["data"]
-    )
-
-
-def _common_length(data: dict[str, Any]) -> int:
-    first = next(iter(data))
-    for name, values in data.items():
+def _common_length(arrays: Iterable[tuple[str | int, Any]], what: str = "") -> int:
+    """Of columns by their names, or of rows by their numbers."""
+    length = None
+    for name, values in arrays:
         if not isinstance(values, list):
             raise InputError(f"Column {name!r} is not an array. {_SHAPES}")
-        if len(values) != len(data[first]):
+        if length not in (None, len(values)):
             raise InputError(
-                f"The columns are ragged: {name!r} has {len(values):,} values, but {first!r} has "
-                f"{len(data[first]):,}. Write null for a missing value."
+                f"The data is ragged: {what}{name!r} has {len(values):,} values, but the first has "
+                f"{length:,}. Write null for a missing value."
             )
-    return len(data[first])
-
-
-def _refuse_ragged_matrix(data: list[list[Any]]) -> None:
-    for number, row in enumerate(data, 1):
-        if len(row) != len(data[0]):
-            raise InputError(
-                f"The matrix is ragged: row {number} has {len(row):,} values, but row 1 has "
-                f"{len(data[0]):,}. Write null for a missing value."
-            )
+        length = len(values)
+    return length or 0
 
 
 def _cells(name: str, values: Sequence[Any], options: CellOptions) -> pa.Array:

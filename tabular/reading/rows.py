@@ -173,15 +173,15 @@ def _is_remark(body: Body, row: Row) -> bool:
 def _descriptions(body: Body) -> list[int]:
     """First rows with words above the numbers, or above the ids: question texts or units."""
     rows = [body.row(at) for at in range(min(len(body), 10))]
-    found = []
+    found, has_numbers = [], "number" in body.shape.kinds
     for at, row in enumerate(rows[: min(len(rows) - 1, 3)]):
         has_digit = [any(map(str.isdigit, other[body.start])) for other in rows[at:]]
         is_words = len(row) > 2 and all(kind_of(text) == "text" for text in row)
         is_above_ids = is_words and not has_digit[0] and all(has_digit[1:]) and len(has_digit) > 3
-        # Units may stand above only some columns, and the rest of their row is then empty.
+        # Units, or a dash for none, may stand above only some columns, with no id beside them.
         filled = zip(row, body.shape.kinds, strict=True)
         kinds = {(kind_of(text), usual) for text, usual in filled if kind_of(text) != "blank"}
-        is_units = kinds == {("text", "number")} and not row[body.start]
+        is_units = kinds <= {("text", "number")} and not row[body.start] and has_numbers
         if not (is_above_ids or is_units or body.shape.is_labels(row)):
             break
         found.append(int(body.numbers[at]))

@@ -43,6 +43,7 @@ def test_what_surrounds_the_table_is_left_out(text, notes):
     [
         f"cm,kg\n{ROWS}",
         f",$\n{ROWS}",
+        f",-\n{ROWS}",
         f"{ROWS}Mean,6.7\nSD,1.5\nN,3\n",
         f"{ROWS}N,3\nMin,5\nMean,6.7\nSEM,0.9\n",
         f"{ROWS}Summe,20\nMittelwert,6.7\n",
@@ -307,6 +308,7 @@ def test_a_cell_may_span_lines_beside_a_harmless_quote():
         ("name,a,b\nAl,1,2\nBo,3,4\nCy Do\n", "ragged: data row 3"),
         (ROWS, "no header: row 1"),
         ("1,0,1\n", "no header"),
+        ("a,b\n1,2,3,4,5\n6,7,8,9,0\n", "no header: row 2.*`header_row`"),
         ("Yes,No\nNo,No\nYes,Yes\n", "no header"),
         ("ann,1,0\nbob,0,1\ncy,1,1\n", "no header"),
         ('x,t,y\n1,"note 4,7.7\n2,note 5,1.5\n3,note 6",2.5\n', "column 't', data row 1 is never"),
