@@ -20,7 +20,7 @@ from runtime.problems import Problems
 from runtime.settings import Settings
 from sampler.cancellation import stop_if_cancelled
 from sampler.protocol import Draws
-from store import checkpoints, jobs, results
+from store import checkpoints, jobs
 from store.checkpoints import DrawsShape
 from store.database import Database
 from store.errors import ConflictError, NotFoundError
@@ -131,7 +131,7 @@ class Results:
         return self._fits.get(job.id, load)
 
     def variables(self, job: Job) -> tuple[Variable, ...]:
-        record = results.records(self._database, job.id, VARIABLES)
+        record = checkpoints.stored_table(self._database, job.id, VARIABLES)
         if record is None:
             raise NotFoundError(f"The job {job.id!r} has been deleted.")
         return from_json(record)
@@ -152,7 +152,9 @@ class Results:
     def table(self, job: Job, name: str, options: Options | None = None) -> pd.DataFrame:
         table = find_table(job, name)
         options = options or table.options()
-        if is_stored(table, options) and (records := results.records(self._database, job.id, name)):
+        if is_stored(table, options) and (
+            records := checkpoints.stored_table(self._database, job.id, name)
+        ):
             return from_records(table.row, records)
         stop_if_cancelled()
         return table.compute(self.fit(job), options)
@@ -173,7 +175,7 @@ class Results:
     def sample_stats(self, job: Job) -> pd.DataFrame:
         """Null for a job that was stored without them."""
         blanks = [{"chain": chain} for chain in range(DrawsShape.of(job).chains)]
-        records = results.records(self._database, job.id, SAMPLE_STATS)
+        records = checkpoints.stored_table(self._database, job.id, SAMPLE_STATS)
         return from_records(SampleStatsRow, records or json.dumps(blanks))
 
     def sheets(self, job: Job) -> dict[str, pd.DataFrame]:

@@ -1,4 +1,4 @@
-"""A job's draws, and the state from which its chains go on."""
+"""A job's draws, the state from which its chains go on, and its stored tables."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ from store.database import Database
 from store.errors import NotFoundError
 from store.job import Job
 from store.parts import PART_BYTES, read_parts, write_parts
-from store.schema import draw_blocks, jobs, state_parts
+from store.schema import draw_blocks, jobs, results, state_parts
 
 
 class DrawsShape(NamedTuple):
@@ -116,3 +116,11 @@ def copy(connection: sa.Connection, source_id: str, target_id: str) -> None:
 def discard(connection: sa.Connection, job_id: str) -> None:
     for job_column in _JOB_COLUMNS:
         connection.execute(job_column.table.delete().where(job_column == job_id))
+
+
+def stored_table(database: Database, job_id: str, name: str) -> str | None:
+    """The JSON records that were saved under this name when the job finished."""
+    query = sa.select(results.c.records).filter_by(job=job_id, name=name)
+    with database.read() as connection:
+        found: str | None = connection.scalar(query)
+    return found

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from models.evaluation.summary import parameter_positions, worst_mixing_first
 from models.problem import Fit
 from models.table import Options, Table
-from sampler.diagnostics.autocorrelation import autocorrelation
-from sampler.diagnostics.geweke import geweke_z
+from sampler.diagnostics.series import autocorrelation
+from sampler.diagnostics.summaries import geweke_z
 from sampler.protocol import Array
 
 _DEFAULT_PARAMETERS = 8

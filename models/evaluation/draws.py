@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from models.observations import Rows
 from models.problem import Fit, once_per_fit
 from sampler.cancellation import stop_if_cancelled
-from sampler.diagnostics.intervals import IntervalKind, interval
+from sampler.diagnostics.summaries import IntervalKind, interval
 from sampler.protocol import Array
 
 _BLOCK_CELLS = 2**21

@@ -10,9 +10,7 @@ from pydantic import BaseModel, Field
 from models.problem import Fit, once_per_fit
 from models.table import IntervalOptions, Options, Table
 from sampler.diagnostics.convergence import Convergence, convergence
-from sampler.diagnostics.geweke import geweke_z
-from sampler.diagnostics.intervals import median_and_interval
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import geweke_z, median_and_interval, moments
 from sampler.protocol import Array
 from tabular.messages import InputError, listed
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from models.probit.estimates import ProbitFit
 from models.problem import mean_draw
-from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.series import evenly_spaced
-from sampler.probit.layout import Layout
+from sampler.diagnostics.summaries import interval
+from sampler.probit.posterior import Layout
 from sampler.probit.results.integrator import (
     DistinctRows,
     Effort,

@@ -17,8 +17,21 @@ from models.probit.tables.correlations import CORRELATION_MATRIX, CORRELATIONS
 from models.probit.tables.rates import RATES
 from models.probit.tables.reach import REACH
 from models.probit.tables.structure import ATTRIBUTES, CLUSTERS, COMPONENTS, LOADINGS
-from sampler.probit.results.warm import compile_result_kernels
+from sampler.compiled.lanes import WIDTH
+from sampler.probit.posterior import MISSING, Layout
+from sampler.probit.results.averages import cdf_in_place
+from sampler.probit.results.integrator import EFFORTS, Integrator
+from sampler.probit.results.reach import count_in_all
 from tabular.limits import Limits
+
+
+def compile_result_kernels() -> None:
+    """So that no request waits for the compiler."""
+    cdf_in_place(np.zeros(1, np.float32))
+    count_in_all(np.zeros((1, 1), np.uint64), np.zeros((1, 1), np.int64))
+    integrator = Integrator(Layout(2, 1), np.zeros((WIDTH, 3)), np.zeros(3), EFFORTS[-1])
+    # A row with no answers needs no quasi-random points, whose library is slow to import.
+    integrator.chances(np.full((1, 2), MISSING, np.int8), np.ones((1, 1)))
 
 
 def compile_sampler() -> None:

@@ -17,14 +17,13 @@ from models.probit.answers import (
     suggestion,
     tally,
 )
+from models.probit.data_notes import covariate_notes, item_notes
 from models.probit.picks import find_picks, number_respondents, read_picks
 from models.probit.prior import build_prior, fill_prior, standardise
 from models.probit.problem import ProbitProblem, footprint
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
-from models.probit.suspects import covariate_notes, item_notes
 from models.probit.wide import read_wide
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import ProbitPosterior
+from sampler.probit.posterior import Layout, ProbitPosterior
 from sampler.protocol import Array
 from tabular.formula.design import INTERCEPT, Design, build_design
 from tabular.limits import Limits

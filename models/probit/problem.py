@@ -18,8 +18,7 @@ from models.probit.picks import find_picks, number_respondents
 from models.probit.spec import JoinedItems, LongItems, ProbitSpec
 from models.problem import Fit
 from models.variables import Dimension, Variable
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import MISSING, ProbitPosterior
+from sampler.probit.posterior import MISSING, Layout, ProbitPosterior
 from sampler.probit.results.integrator import distinct_rows, log_probabilities
 from sampler.probit.results.simulate import Choices
 from sampler.probit.sampler import ProbitSampler, chain_bytes

@@ -6,8 +6,7 @@ from pydantic import BaseModel, Field
 
 from models.regression.problem import RegressionFit
 from models.table import IntervalOptions, Table
-from sampler.diagnostics.intervals import interval
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import interval, moments
 
 
 class GroupRow(BaseModel):

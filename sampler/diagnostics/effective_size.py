@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sampler.compiled.jit import kernel, vector_kernel
-from sampler.diagnostics.autocorrelation import autocovariance
+from sampler.diagnostics.series import autocovariance
 from sampler.protocol import Array
 
 _DIRECT_LAGS = 200  # about as many as cost one Fourier transform

@@ -1,4 +1,4 @@
-"""Draws are stored draw by draw, but diagnosed parameter by parameter."""
+"""Draws as series: laid out by parameter, split, thinned, and their autocorrelations."""
 
 from collections.abc import Callable
 
@@ -54,3 +54,24 @@ def evenly_spaced(values: Array, count: int) -> Array:
 def at_most(values: Array, count: int) -> Array:
     """Up to `count` evenly spaced entries along axis 0."""
     return values if len(values) <= count else evenly_spaced(values, count)
+
+
+def autocovariance(series: Array) -> Array:
+    """Along the last axis, each lag's sum divided by the series' whole length."""
+    from scipy import fft
+
+    length = series.shape[-1]
+    padded = fft.next_fast_len(2 * length, real=True)
+    shifted = series - series[..., :1]  # so that a constant centres to exactly zero
+    spectrum = fft.rfft(shifted - shifted.mean(axis=-1, keepdims=True), padded)
+    sums = fft.irfft(spectrum.real**2 + spectrum.imag**2, padded)
+    covariances: Array = sums[..., :length] / length
+    return covariances
+
+
+def autocorrelation(draws: Draws) -> Array:
+    """(chains, draws, parameters) to each chain's autocorrelation, (chains, lags, parameters)."""
+    with np.errstate(invalid="ignore"):
+        covariances = autocovariance(draws.swapaxes(1, 2).astype(np.float64, order="C"))
+        correlations: Array = covariances / covariances[..., :1]
+    return correlations.swapaxes(1, 2)

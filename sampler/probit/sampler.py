@@ -13,8 +13,7 @@ from sampler.probit.coefficient_moves import (
     move_coefficients,
     move_separation,
 )
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import ProbitPosterior
+from sampler.probit.posterior import Layout, ProbitPosterior
 from sampler.probit.reflection_moves import reflect
 from sampler.probit.sweep import Scratch, sweep
 from sampler.protocol import Acceptance, ChainState, Draws, SamplingError

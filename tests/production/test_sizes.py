@@ -9,7 +9,7 @@ import pytest
 
 from models.probit.problem import footprint
 from models.sampling import JobLimits, Sampling
-from sampler.probit.layout import Layout
+from sampler.probit.posterior import Layout
 from tabular.limits import Limits
 from tabular.messages import LimitError
 from tests.support.requests import small_probit_job

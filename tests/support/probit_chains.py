@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import moments
 from sampler.probit.posterior import ProbitPosterior, ProbitPrior
 from sampler.probit.sampler import ProbitSampler
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from models.probit.estimates import ProbitFit, pairwise
 from models.problem import once_per_fit
 from models.table import LevelOptions, Table
-from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.series import at_most, evenly_spaced
-from sampler.probit.results.simulate import Tallies, surprise, tally_replicates
+from sampler.diagnostics.summaries import interval
+from sampler.probit.results.simulate import ReplicateCounts, count_replicates, surprise
 from sampler.protocol import Array
 from tabular.messages import Note
 
@@ -106,10 +106,10 @@ def pair_checks(fit: ProbitFit) -> list[Check]:
 
 
 @once_per_fit
-def _tallies(fit: ProbitFit) -> Tallies:
+def _tallies(fit: ProbitFit) -> ReplicateCounts:
     problem = fit.problem
     draws = evenly_spaced(fit.pooled, _SURVEYS)
-    return tally_replicates(problem.layout, draws, problem.answers, problem.covariates)
+    return count_replicates(problem.layout, draws, problem.answers, problem.covariates)
 
 
 CHECKS = Table(

@@ -9,8 +9,8 @@ from models.probit.answers import names_at
 from models.probit.estimates import ProbitFit, pairwise, pick_counts
 from models.problem import mean_draw
 from models.table import IntervalOptions, Table
-from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.series import by_parameter
+from sampler.diagnostics.summaries import interval
 from sampler.protocol import Array
 
 

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 from models.probit.estimates import ProbitFit, observed_rates
 from models.problem import mean_draw, once_per_fit
 from models.table import IntervalOptions, Table
-from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.series import at_most
+from sampler.diagnostics.summaries import interval
 from sampler.probit.posterior import MISSING
 from sampler.probit.results.averages import AVERAGED_DRAWS, average_rates
 from sampler.protocol import Array

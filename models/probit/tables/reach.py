@@ -8,9 +8,14 @@ from models.probit.answers import check_items, names_at
 from models.probit.estimates import ProbitFit, population
 from models.probit.problem import ProbitProblem
 from models.table import IntervalOptions, Table
-from sampler.diagnostics.intervals import interval
-from sampler.probit.results.bootstrap import bootstrap_reach, completed_surveys
-from sampler.probit.results.coverage import Shortlist, observed_reach, shortlist_sets
+from sampler.diagnostics.summaries import interval
+from sampler.probit.results.reach import (
+    Shortlist,
+    bootstrap_reach,
+    completed_surveys,
+    observed_reach,
+    shortlist_sets,
+)
 from sampler.probit.results.simulate import simulate_population
 from sampler.protocol import Array
 from tabular.messages import InputError, listed

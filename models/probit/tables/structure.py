@@ -11,8 +11,8 @@ from models.probit.answers import names_at
 from models.probit.estimates import ProbitFit, mean_components, observed_rates
 from models.problem import mean_draw
 from models.table import IntervalOptions, Options, Table
-from sampler.diagnostics.intervals import interval
 from sampler.diagnostics.series import at_most
+from sampler.diagnostics.summaries import interval
 from sampler.probit.results.structure import aligned_vectors, cluster_items, variances_along
 from sampler.protocol import Array
 

@@ -14,8 +14,7 @@ import numpy as np
 from sampler.cancellation import stop_if_cancelled
 from sampler.compiled.lanes import WIDTH, aligned
 from sampler.diagnostics.series import evenly_spaced
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import MISSING
+from sampler.probit.posterior import MISSING, Layout
 from sampler.probit.results.ghk import integrate, least_likely_first
 from sampler.protocol import Array, Draws
 

@@ -9,8 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr
 
 from sampler.diagnostics.series import evenly_spaced
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import MISSING
+from sampler.probit.posterior import MISSING, Layout
 from sampler.protocol import Array, Draws
 
 # Rounded to float32, a draw with correlations near ±1 can fall just short of positive definite.
@@ -78,14 +77,16 @@ def simulate_population(
     return np.vstack(parts)
 
 
-class Tallies(NamedTuple):
+class ReplicateCounts(NamedTuple):
     """Counts of respondents. The first survey is the real one; the rest are simulated."""
 
     picks: Array  # (surveys, items + 1): how many picked 0, 1, 2, ... items
     pairs: Array  # (surveys, pairs): how many picked both
 
 
-def tally_replicates(layout: Layout, draws: Draws, answers: Array, covariates: Array) -> Tallies:
+def count_replicates(
+    layout: Layout, draws: Draws, answers: Array, covariates: Array
+) -> ReplicateCounts:
     """Simulate one survey per draw, with the real one's covariates and its missing answers."""
     generator = np.random.default_rng(0)
     # Normal variates would be most of the cost, so each item reads a random stretch of one pool.
@@ -109,7 +110,7 @@ def tally_replicates(layout: Layout, draws: Draws, answers: Array, covariates: A
             noise = stretches[generator.choice(len(stretches), layout.items, replace=False)]
             means = (layout.coefficients(draw) @ terms).astype(np.float32)
             tally(survey, (factor @ noise < means) & is_answered)
-    return Tallies(picks, pairs[:, *layout.pairs])
+    return ReplicateCounts(picks, pairs[:, *layout.pairs])
 
 
 def surprise(counts: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sampler.probit.layout import Layout
+from sampler.probit.posterior import Layout
 from sampler.protocol import Array, Draws
 
 _TIE = 1e-9

@@ -8,7 +8,7 @@ from models.evaluation.summary import fit_convergence
 from models.problem import Fit
 from models.variables import Dimension, Variable
 from sampler.diagnostics.convergence import Convergence
-from sampler.diagnostics.geweke import geweke_z
+from sampler.diagnostics.summaries import geweke_z
 from tabular.limits import Limits
 from tabular.messages import InputError, LimitError
 from tests.sampler.diagnostics.chains import autoregressive

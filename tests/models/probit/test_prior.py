@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import log_ndtr
 
 from models.probit.kind import PROBIT
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import moments
 from tests.support.fits import fit_model, predict, table
 from tests.support.probit_chains import z_scores
 from tests.support.surveys import heights, prepared, survey

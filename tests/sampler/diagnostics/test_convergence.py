@@ -4,7 +4,7 @@ from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sampler.diagnostics.convergence import convergence
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import moments
 from tests.sampler.diagnostics.chains import CHAINS, autoregressive
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

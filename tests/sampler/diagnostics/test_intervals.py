@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sampler.diagnostics.intervals import interval, median_and_interval
+from sampler.diagnostics.summaries import interval, median_and_interval
 from tests.sampler.diagnostics.chains import CHAINS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -3,8 +3,8 @@ import pytest
 from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 
-from sampler.diagnostics.autocorrelation import autocorrelation
-from sampler.diagnostics.geweke import geweke_z
+from sampler.diagnostics.series import autocorrelation
+from sampler.diagnostics.summaries import geweke_z
 from tests.sampler.diagnostics.chains import autoregressive
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import k0, log_ndtr, ndtr, ndtri
 
 from sampler.diagnostics.convergence import convergence
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import moments
 from sampler.probit.posterior import MISSING
 from tests.support.probit_chains import posterior_of, run_chains, z_scores
 

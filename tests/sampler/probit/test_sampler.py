@@ -6,8 +6,7 @@ import pytest
 
 from sampler.diagnostics.convergence import convergence
 from sampler.probit.adaptation import current_tuning
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import MISSING
+from sampler.probit.posterior import MISSING, Layout
 from sampler.probit.sampler import ProbitSampler
 from sampler.protocol import Acceptance, SamplingError
 from tests.support.probit_chains import posterior_of, run_chains, z_scores

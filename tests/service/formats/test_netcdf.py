@@ -8,8 +8,7 @@ from scipy import stats
 
 from models.variables import parameters
 from sampler.diagnostics.convergence import convergence
-from sampler.diagnostics.intervals import interval
-from sampler.diagnostics.moments import moments
+from sampler.diagnostics.summaries import interval, moments
 from service.formats.netcdf import Export, write_netcdf
 from tabular.limits import Limits
 from tests.models.test_variables import VARIABLES

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from sampler.probit.layout import Layout
-from sampler.probit.posterior import MISSING
+from sampler.probit.posterior import MISSING, Layout
 from sampler.probit.results.integrator import EFFORTS, Integrator
 from tests.models.probit.results.oracles import orthant
 

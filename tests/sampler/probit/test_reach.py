@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sampler.probit.results import coverage
-from sampler.probit.results.coverage import observed_reach, shortlist_sets
+from sampler.probit.results.reach import observed_reach, shortlist_sets
 
 NONE = np.array([], int)
 
