@@ -45,7 +45,7 @@ def _findings(source: Source) -> Iterator[str]:
     for row in records(varying[:_MOST_PARAMETERS]):
         yield (
             f"Over all groups, seen or not, the coefficient of {named(row.term)} averages "
-            f"{estimate(row.mean, row.lower, row.upper)}. An effect is for the groups in the data."
+            f"{estimate(row.mean, row.lower, row.upper)}."
         )
     yield from _entangled(source)
 
