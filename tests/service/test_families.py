@@ -90,8 +90,8 @@ def test_every_result_of_a_grouped_model_opens(api, family):
         assert api.get(f"/v1/jobs/{job['id']}/{path}").status_code == 200, path
     assert "a &lt;b&gt;" in api.get(f"/v1/jobs/{job['id']}/plots/groups.svg").text
     assert "Over all groups" in api.get(f"/v1/jobs/{job['id']}/report").text
-    rows = api.table(job, "predict", x=0, t=1, g=["01", "1"])
-    assert rows[0]["mean_sd"] < rows[len(rows) // 2]["mean_sd"]  # "1" is a new level
+    rows = api.table(job, "predict", x=0, t=1, g=["01", "77"])
+    assert rows[0]["mean_sd"] < rows[len(rows) // 2]["mean_sd"]  # "77" is a new level
 
 
 def test_the_command_line_fits_a_family_whose_groups_reach_the_view(embedded, tmp_path):
