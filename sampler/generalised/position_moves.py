@@ -170,7 +170,8 @@ def _set_line(posterior: Posterior, state: State, work: Work, index: int, is_alo
     if index < size:
         _set_normal(posterior, work, index, normal)
         variance = dot(normal, normal, 0, size)
-        add_multiple(normal, 1 / variance - 1, normal, 0, size)
+        for row in range(size):
+            normal[row] /= variance
         _set_direction(posterior, work, normal)
     if index == size or is_alone:
         for row in range(size):

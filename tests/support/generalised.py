@@ -90,10 +90,14 @@ def sample(model, draws=1000, chains=4, seed=0):
 
 
 def assert_moments(draws, means, sds):
-    """Means and variances are within 4 Monte Carlo standard errors, of a useful size."""
+    """Means and variances are within 4 Monte Carlo standard errors, of a useful size.
+
+    The errors are from batch means: the bulk ESS is one of ranks, and flatters a rare mode.
+    """
     standardised = (draws - means) / sds
     for statistic in (standardised, standardised**2 - 1):
         sizes = convergence(statistic).ess_bulk
         assert sizes.min() > 400, sizes
-        errors = statistic.mean(axis=(0, 1)) / statistic.std(axis=(0, 1)) * np.sqrt(sizes)
+        batches = statistic.reshape(80, -1, draws.shape[-1]).mean(axis=1)
+        errors = batches.mean(axis=0) / stats.sem(batches)
         assert np.abs(errors).max() < 4, errors

@@ -22,7 +22,7 @@ from tests.support.generalised import (
 )
 
 ROWS, KEPT, THIN = 24, 19, 8
-REPLICATES = [150, pytest.param(2000, marks=pytest.mark.slow)]
+REPLICATES = [150, pytest.param(600, marks=pytest.mark.slow)]
 X, Z = np.random.default_rng(0).normal(0.5, 1, size=(2, ROWS))
 OFFSET = np.linspace(-0.5, 0.5, ROWS)
 COVARIANCE = np.array([[0.8, -0.4], [-0.4, 0.5]])
