@@ -191,7 +191,7 @@ def sample_peer(peer: str, case: Case) -> tuple[Draws, float]:
         np.savez(given, case=json.dumps(header), **arrays)
         script = Path(__file__).with_name("families_peer.py")
         command = [python, "-P", script, peer, given, str(case.peer_chains), result]
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         with np.load(result) as found:
             return found["draws"], float(found["seconds"])
 

@@ -13,8 +13,9 @@ import time
 
 import numpy as np
 
-RUN = {"seed": 1}
+SEED = 1
 WARMUP = DRAWS = 1000
+SHORT_SECONDS = 10  # a run this short is timed again, without the conversion of its draws
 
 STAN_LIKELIHOODS = {
     "bernoulli": "bernoulli_logit_glm(X, rest, slopes)",
@@ -89,7 +90,7 @@ def stan(case, arrays, chains):
     model = stanli.Model(stan_code=stan_program(case, arrays), data=data, fast_math=True)
     started = time.process_time()
     fit = model.sample(
-        chains=chains, warmup=WARMUP, samples=DRAWS, parallel_chains=1, refresh=0, **RUN
+        chains=chains, warmup=WARMUP, samples=DRAWS, parallel_chains=1, refresh=0, seed=SEED
     )
     seconds = time.process_time() - started
     return seconds, lambda name: np.reshape(fit[name], (chains, DRAWS, -1))
@@ -145,11 +146,13 @@ def nutpie(case, arrays, chains):
     import nutpie
 
     compiled = nutpie.compile_pymc_model(pymc_model(case, arrays))
-    options = {"draws": DRAWS, "chains": chains, "cores": 1, "progress_bar": False, **RUN}
+    options = {"draws": DRAWS, "chains": chains, "cores": 1, "progress_bar": False, "seed": SEED}
     started = time.process_time()
-    nutpie.sample(compiled, **options, save_warmup=False, return_raw_trace=True)
-    seconds = time.process_time() - started
     posterior = nutpie.sample(compiled, **options).posterior
+    if time.process_time() - started < SHORT_SECONDS:
+        started = time.process_time()
+        nutpie.sample(compiled, **options, save_warmup=False, return_raw_trace=True)
+    seconds = time.process_time() - started
     return seconds, lambda name: posterior[name].values.reshape(chains, DRAWS, -1)
 
 
