@@ -55,8 +55,9 @@ def wells(reference_data: Path) -> Figure:
             "posterior": xarray.Dataset({"beta": (("chain", "draw", "term"), draws)}),
             "log_likelihood": xarray.Dataset({"y": (("chain", "draw", "row"), logs)}),
         }
+        tree = xarray.DataTree.from_dict(groups)
         with warnings.catch_warnings(action="ignore"):
-            arviz.loo(xarray.DataTree.from_dict(groups))
+            arviz.loo(arviz.from_datatree(tree) if arviz.__version__ < "1" else tree)
 
     ours, theirs = _loo_seconds(REGRESSION, fit), _cpu_seconds(peer)
     detail = f"{ours:.2f} against {theirs:.2f} CPU-seconds"

@@ -32,6 +32,7 @@ _WORK_PER_CELL = 50  # of a prediction, whose limit this shares
 _CURVE_POINTS = 25
 _MOST_GROUPS = 50
 
+_Groups: TypeAlias = dict[str | None, Array]  # the positions of each one's rows, in random order
 _ByGroup: TypeAlias = dict[str | None, Array]  # each is (draws, outcomes, edits or comparisons)
 
 
@@ -85,7 +86,7 @@ def effect_curve(
     values = np.unique(observed.numbers(chosen))
     if not chosen.levels and len(values) > _CURVE_POINTS:
         values = np.linspace(values[0], values[-1], _CURVE_POINTS)
-    by_group = _averages(fit, [_set_to(chosen, value) for value in values], by)
+    by_group = _averages(fit, [_set_to(chosen, value) for value in values], _groups(observed, by))
     if observed.is_binary or observed.categories:
         by_group = {group: draws.clip(0, 1) for group, draws in by_group.items()}
     labels = pd.DataFrame({"value": as_cells(chosen, values)})
@@ -109,21 +110,38 @@ def _table(
 def _compare(fit: Fit[Any], by: str | None = None) -> tuple[list[_Comparison], _ByGroup]:
     observed = fit.problem.observed
     comparisons = [each for one in observed.predictors for each in _comparisons(observed, one)]
+    groups = _groups(observed, by)
+    try:
+        return comparisons, _differences(fit, comparisons, groups)
+    except InputError:  # a term such as log(x + flag) is undefined once the flag is edited
+        defined = [each for each in comparisons if _is_defined(fit, each, groups)]
+        return defined, _differences(fit, defined, groups)
+
+
+def _is_defined(fit: Fit[Any], comparison: _Comparison, groups: _Groups) -> bool:
+    try:
+        for rows in groups.values():
+            _average(fit, mean_draw(fit)[None], comparison[:2], rows[:_MOST_ROWS_AT_MEAN])
+    except InputError:
+        return False
+    return True
+
+
+def _differences(fit: Fit[Any], comparisons: list[_Comparison], groups: _Groups) -> _ByGroup:
     if not comparisons:
-        return [], dict.fromkeys(_groups(observed, by), np.empty((2, 0)))
+        return dict.fromkeys(groups, np.empty((2, 0)))
     # The levels of a category share their baseline's edit.
     edits = {id(edit): edit for each in comparisons for edit in (each.before, each.after)}
     place = {key: position for position, key in enumerate(edits)}
     before, after = np.array([(place[id(a)], place[id(b)]) for a, b, _ in comparisons]).T
-    averages = _averages(fit, list(edits.values()), by).items()
-    return comparisons, {group: each[..., after] - each[..., before] for group, each in averages}
+    averages = _averages(fit, list(edits.values()), groups).items()
+    return {group: each[..., after] - each[..., before] for group, each in averages}
 
 
 _effect_draws = once_per_fit(_compare)
 
 
-def _groups(observed: Observations, by: str | None) -> dict[str | None, Array]:
-    """The positions of each group's rows, in random order."""
+def _groups(observed: Observations, by: str | None) -> _Groups:
     if by is None:
         return {None: observed.sample(_MOST_ROWS_AT_MEAN)}
     if by not in observed.frame:
@@ -187,9 +205,9 @@ def _slope(predictor: Predictor, least: float, most: float, sd: float) -> tuple[
     return _Edit(predictor, lambda x: ends(x)[::2]), _Edit(predictor, lambda x: ends(x)[1:])
 
 
-def _averages(fit: Fit[Any], edits: Sequence[_Edit], by: str | None) -> _ByGroup:
+def _averages(fit: Fit[Any], edits: Sequence[_Edit], groups: _Groups) -> _ByGroup:
     """The weighted mean response over each group's rows, after each edit."""
-    groups, outcomes = _groups(fit.problem.observed, by), len(outcome_labels(fit))
+    outcomes = len(outcome_labels(fit))
     copies = len(edits) * len(groups)
     count = np.clip(_WORK // (copies * outcomes * _FEWEST_ROWS), _FEWEST_DRAWS, _MOST_DRAWS)
     draws = at_most(fit.pooled, int(count)).astype(float)
@@ -202,7 +220,9 @@ def _averages(fit: Fit[Any], edits: Sequence[_Edit], by: str | None) -> _ByGroup
     averages = {}
     for group, rows in groups.items():
         departures = _average(fit, draws, edits, rows[:sampled])
-        centre = _average(fit, mean_draw(fit)[None], edits, rows[:everyone])
+        centre = _average(
+            fit, mean_draw(fit)[None], edits, rows[: min(everyone, _MOST_ROWS_AT_MEAN)]
+        )
         averages[group] = departures[:-1] - departures[-1] + centre
     return averages
 

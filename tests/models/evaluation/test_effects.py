@@ -146,3 +146,9 @@ def test_rows_stay_in_their_groups_when_the_predictor_defines_them(generator, fo
     )
     fit = fit_regression(formula, frame)
     assert_summarises(effects(fit).iloc[0], fit.pooled[:, 1].astype(float))
+
+
+def test_a_change_that_leaves_a_term_undefined_has_no_row(generator):
+    x = np.arange(40) % 5
+    frame = pd.DataFrame({"x": x, "none": 1 * (x == 0), "y": generator.normal(size=40)})
+    assert list(effects(fit_regression("y ~ log(x + none)", frame)).index) == ["x"]
