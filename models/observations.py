@@ -78,8 +78,9 @@ class Observations:
         if not predictor.levels:
             values: Array = self.frame[predictor.name].to_numpy(float)
             return values if positions is None else values[positions]
-        column = self.frame[[predictor.name]]
-        column = column if positions is None else column.take(positions)
+        whole = self.frame[predictor.name]
+        column = (whole if positions is None else whole.take(positions)).to_frame()
+        column.attrs = self.frame.attrs
         return Columns(column, np.arange(len(column))).codes(predictor.name, predictor.levels)
 
     def sample(self, most: int) -> Array:

@@ -118,6 +118,8 @@ def _rows(observed: Observations, most: int) -> Array:
     for values in (observed.numbers(each) for each in observed.predictors if not each.levels):
         # Not the sample's own range, which one wild value in it would stretch.
         low, high = np.quantile(values[sample], [0.001, 0.999])
+        if max(low - values.min(), values.max() - high) <= high - low:
+            continue  # among so many rows, a few that are this near weigh little
         outside = np.flatnonzero((values < low) | (values > high))
         distance = np.maximum(low - values[outside], values[outside] - high)
         chosen.append(outside[np.argsort(-distance)[:_EXTREME_ROWS]])

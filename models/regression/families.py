@@ -17,8 +17,17 @@ from scipy import special
 
 from sampler.protocol import Array
 
-LINKS = {"logit": (special.expit, special.log_expit), "probit": (special.ndtr, special.log_ndtr)}
 _LARGEST_RATE = 1e18  # NumPy draws no Poisson count beyond it
+
+
+def _log_expit(values: Array) -> Any:
+    """SciPy's is scalar, and several times slower."""
+    logs = np.asarray(np.copysign(values, -1.0))
+    np.log1p(np.exp(logs, out=logs), out=logs)
+    return np.subtract(np.minimum(values, 0), logs, out=logs)
+
+
+LINKS = {"logit": (special.expit, _log_expit), "probit": (special.ndtr, special.log_ndtr)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +191,7 @@ class NegativeBinomial(Poisson):
         shape = self._own(0)
         log_odds = self.predictor - np.log(shape)
         ways = -np.log(values + shape) - special.betaln(values + 1, shape)
-        return ways + values * special.log_expit(log_odds) + shape * special.log_expit(-log_odds)
+        return ways + values * _log_expit(log_odds) + shape * _log_expit(-log_odds)
 
     def rvs(self, random_state: np.random.Generator) -> Any:
         shape = self._own(0)

@@ -19,6 +19,8 @@ class Inputs(NamedTuple):
     trials: Array | None = None
 
     def take(self, rows: Array | slice) -> "Inputs":
+        if isinstance(rows, np.ndarray) and len(rows) and (np.diff(rows) == 1).all():
+            rows = slice(rows[0], rows[-1] + 1)  # which copies nothing
         return Inputs(
             self.matrix[rows],
             None if self.offset is None else self.offset[rows],

@@ -78,7 +78,8 @@ def _fit_pareto(excess: Array) -> tuple[Array, Array]:
     offsets = np.sqrt(points / (np.arange(points) + 0.5)) - 1
     # The candidates for shape / scale.
     ratios = offsets / (3 * excess[:, int(length / 4 + 0.5) - 1, None]) - 1 / excess[:, -1:]
-    shapes = np.column_stack([np.log1p(each[:, None] * excess).mean(axis=1) for each in ratios.T])
+    products = ratios[:, :, None] * excess[:, None]
+    shapes = np.log1p(products, out=products) @ np.full(length, 1 / length)
     profile = length * (np.log(ratios / shapes) - shapes - 1)
     ratio = (softmax(profile, axis=1) * ratios).sum(axis=1)
     shape = np.log1p(ratio[:, None] * excess).mean(axis=1)

@@ -97,6 +97,6 @@ def predictor_frame(design: Design) -> pd.DataFrame:
         if unit == "day":
             firsts[name] = frame[name].min().normalize()
             frame[name] = (frame[name] - firsts[name]) / pd.Timedelta(days=1)
-        elif not levels:
+        elif not levels and frame[name].dtype != float:
             frame[name] = pd.Series(columns.numbers(name), copy=False)
     return frame
