@@ -25,6 +25,8 @@ from tabular.messages import Note, listed
 _FALSE_ALARMS = 0.005
 _DRAWS = 400
 _FEWEST_DRAWS = 100
+_FEW_PARAMETERS = 20
+_WINDOW = 5  # draws on each side, for a density
 _LEAST_PRIOR_SHARE = 0.1  # of the precision: a weaker prior must be further off to be in conflict
 _DECIDING_SHARE = 1 / 3
 _LEAST_OBJECTION = 2  # how much lower the log-prior must be at the data's estimate
@@ -157,7 +159,8 @@ def _by_power_scaling(fit: Fit[Any], columns: Array) -> tuple[Array, Array]:
     For a parameter's normal scores z, the rate of z is the prior's pull, and that of −z² is its
     share of the precision.
     """
-    draws = at_most(fit.pooled, _DRAWS)
+    # Among few parameters the log-prior is cheap, and more draws leave less noise to allow for.
+    draws = at_most(fit.pooled, _DRAWS * (5 if len(columns) <= _FEW_PARAMETERS else 1))
     densities = fit.problem.log_prior(draws.astype(float))
     is_finite = np.isfinite(densities)
     draws, densities = draws[is_finite], densities[is_finite]
@@ -168,7 +171,18 @@ def _by_power_scaling(fit: Fit[Any], columns: Array) -> tuple[Array, Array]:
     scores = ndtri((np.arange(count) + 0.5) / count)
     pull, share = ordered @ scores / count, -ordered @ scores**2 / count
     noise = _MONTE_CARLO_ERRORS * densities.std() / np.sqrt(count)
-    return np.abs(pull) > _LEAST_PULL + noise, share > _DECIDING_SHARE + np.sqrt(2) * noise
+    # A prior has more than all of the precision only if the likelihood pushes outwards.
+    is_strained = (np.abs(pull) > _LEAST_PULL + noise) | (share > 1 + np.sqrt(2) * noise)
+    # A long-tailed prior looks strained all by itself, but then the posterior has its shape.
+    is_opposed = np.abs(_own_pull(draws[:, columns].T, scores) - pull) > _LEAST_PULL / 2
+    return is_strained & is_opposed, is_strained | (share > _DECIDING_SHARE + np.sqrt(2) * noise)
+
+
+def _own_pull(series: Array, scores: Array) -> Array:
+    """Cov(z, log-posterior) for each row, with its density taken from its draws' spacing."""
+    padded = np.pad(np.sort(series).astype(float), [(0, 0), (_WINDOW, _WINDOW)], mode="edge")
+    spacings = np.maximum(padded[:, 2 * _WINDOW :] - padded[:, : -2 * _WINDOW], 1e-300)
+    return np.asarray(-np.log(spacings) @ scores / len(scores))
 
 
 def prior_notes(fit: Fit[Any]) -> list[Note]:

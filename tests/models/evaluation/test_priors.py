@@ -116,3 +116,9 @@ def test_a_model_with_group_terms_is_checked_too(generator, priors, expected):
     frame = line(generator, -1, rows=200).assign(g=np.arange(200) % 20)
     frame["y"] += generator.normal(0, 2, 20)[frame.g]
     assert diagnoses(fit_regression("y ~ x + (1 | g)", frame, priors=priors)) == expected
+
+
+def test_a_long_tailed_prior_that_the_data_leaves_alone_is_no_conflict(generator):
+    frame = pd.DataFrame({"y": generator.poisson(3, 200)})
+    fit = fit_regression("y ~ 1", frame, family="negative_binomial")
+    assert diagnoses(fit) == {"shape": "matters"}
