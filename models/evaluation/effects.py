@@ -18,7 +18,7 @@ from models.problem import Fit, mean_draw, once_per_fit
 from models.table import IntervalOptions, Table
 from sampler.diagnostics.series import at_most
 from sampler.protocol import Array
-from tabular.formula.columns import Columns
+from tabular.formula.columns import FIRST_DATES, Columns
 from tabular.formula.levels import spell
 from tabular.formula.predictors import Predictor
 from tabular.messages import InputError, listed
@@ -29,6 +29,7 @@ _FEWEST_ROWS_AT_MEAN, _MOST_ROWS_AT_MEAN = 256, 2**17
 _WORK, _WORK_AT_MEAN = 10**7, 4 * 10**7  # in cells
 _STEP, _LEAST_STEP = 1e-4, 1e-7  # of a predictor's standard deviation
 _WORK_PER_CELL = 50  # of a prediction, whose limit this shares
+_ROUNDING = 1e-14
 _CURVE_POINTS = 25
 _MOST_GROUPS = 50
 
@@ -135,7 +136,13 @@ def _differences(fit: Fit[Any], comparisons: list[_Comparison], groups: _Groups)
     place = {key: position for position, key in enumerate(edits)}
     before, after = np.array([(place[id(a)], place[id(b)]) for a, b, _ in comparisons]).T
     averages = _averages(fit, list(edits.values()), groups).items()
-    return {group: each[..., after] - each[..., before] for group, each in averages}
+    return {group: _less(each[..., after], each[..., before]) for group, each in averages}
+
+
+def _less(after: Array, before: Array) -> Array:
+    """What only rounding tells apart is equal, or it could pass for a small but certain effect."""
+    is_same = np.abs(after - before).max(axis=0) <= _ROUNDING * np.abs(after).max(axis=0)
+    return np.where(is_same, 0, after - before)
 
 
 _effect_draws = once_per_fit(_compare)
@@ -153,10 +160,10 @@ def _groups(observed: Observations, by: str | None) -> _Groups:
             f"`by` is {by!r}, which has {count:,} values. It can have {_MOST_GROUPS} at most: for "
             "the effect at chosen values of a number, use `contrast`."
         )
-    columns, rows = (
-        Columns(observed.frame, np.arange(len(observed))),
-        observed.sample(len(observed)),
-    )
+    columns = Columns(observed.frame, np.arange(len(observed)))
+    if by in observed.frame.attrs.get(FIRST_DATES, {}):  # it holds days, and is named by dates
+        columns = Columns(pd.DataFrame({by: columns.dates(by)}), columns.rows)
+    rows = observed.sample(len(observed))
     codes = columns.codes(by, levels := columns.levels(by))[rows]
     return {level: rows[codes == code] for code, level in enumerate(levels)}
 

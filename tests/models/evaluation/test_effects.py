@@ -126,7 +126,18 @@ def test_a_band_has_an_effect_of_its_own(generator):
     fit = fit_regression("y ~ I(3 <= x < 6) + I(x > 7)", frame)
     found, (band, high) = effects(fit), fit.pooled[:, 1:3].mean(axis=0)
     assert found.unit.tolist() == ["3 against 0", "6 against 0", "9 against 0"]
-    np.testing.assert_allclose(found["mean"], [band, 0, high], atol=1e-6)
+    np.testing.assert_allclose(found["mean"], [band, 0, high], rtol=1e-5)
+    assert found.lower.iloc[1] == found.upper.iloc[1] == 0
+
+
+def test_by_names_dates_as_dates(generator):
+    dates = ["2024-01-31", "2024-03-01"]
+    frame = pd.DataFrame(generator.normal(size=(40, 2)), columns=["x", "y"])
+    fit = fit_regression("y ~ x * date", frame.assign(date=pd.to_datetime(dates * 20)))
+    found = table(REGRESSION, fit, "effects", by="date").query("term == 'x'")
+    assert found.by.tolist() == dates
+    slope, _, change = fit.pooled[:, 1:4].mean(axis=0)
+    np.testing.assert_allclose(found["mean"], [slope, slope + 30 * change], rtol=1e-4)
 
 
 @pytest.mark.parametrize(
