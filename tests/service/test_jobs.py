@@ -202,7 +202,8 @@ def test_the_examples_in_the_docs_run(api):
 
 
 def test_a_job_tells_of_the_rows_that_its_dataset_left_out(api):
-    dataset = ok(api.post("/v1/datasets", content=LINE.read_bytes() + b"Total,999\n"))
+    file = LINE.read_bytes() + b"\nSource: simulated\n"
+    dataset = ok(api.post("/v1/datasets", content=file))
     request = {"dataset": dataset["id"], "model": {"kind": "regression", "formula": "y ~ x"}}
     assert [note["code"] for note in api.fit(request)["notes"]] == ["footer_rows"]
 

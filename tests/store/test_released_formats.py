@@ -37,6 +37,7 @@ def test_a_job_has_the_same_tables_draws_and_predictions(api, then):
     job = then["job"]
     if job["model"]["kind"] == "probit":
         job["model"]["prior"].setdefault("form", "edwards_allenby")
+    job["sampling"].setdefault("prior_only", False)
     job["progress"].setdefault("seconds_left", None)
     assert api.read(f"/v1/jobs/{job['id']}").items() >= job.items()
     assert api.table(job, "notes") == job["notes"]
