@@ -92,7 +92,7 @@ def test_a_read_only_key_reads_and_predicts_but_changes_nothing(team, routes):
         assert reader.table(team.job, "rates") == team.owner.table(team.job, "rates")
         assert len(reader.predict(team.job, {"data": [{}]})) == 4
         for method, pattern, address in routes:
-            is_prediction = pattern.endswith(("/predict", "/probability", "/simulate"))
+            is_prediction = pattern.endswith(("/predict", "/probability", "/simulate", "/contrast"))
             if method not in ("GET", "HEAD") and not is_prediction:
                 assert "read-only" in refusal(reader.request(method, address), 403), pattern
 
