@@ -3,12 +3,17 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 from threadpoolctl import threadpool_limits
 
 from tests.support.backing import PostgreSQL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever of our modules are imported, so the examples
+# would depend on the tests that ran before.
+assert callable(providers._get_local_constants)
+providers._get_local_constants = providers.Constants
 
 
 def pytest_addoption(parser):

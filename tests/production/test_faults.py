@@ -10,6 +10,8 @@ import pandas as pd
 import psutil
 import pytest
 
+from runtime.settings import Settings, open_database
+from store.schema import draw_blocks
 from tests.support.backing import PostgreSQL, Redis
 from tests.support.programs import eventually
 from tests.support.requests import endless_job, line_job, small_probit_job
@@ -61,12 +63,23 @@ def stack(running_stack, uninterrupted):
     return running_stack
 
 
+def has_saved_draws(server, job):
+    """Progress runs ahead of the checkpoints, and far ahead where saving is slow."""
+    database = open_database(Settings(**server.settings))
+    try:
+        with database.read() as connection:
+            return connection.execute(draw_blocks.select().filter_by(job=job["id"])).first()
+    finally:
+        database.engine.dispose()
+
+
 @contextlib.contextmanager
 def survived(server, uninterrupted, resumed_by=()):
     """Run a fault in mid-job; the job must then finish once, with the uninterrupted draws."""
     client = server.client
     finished = client.metric("bayesd_jobs_finished_total", status="succeeded")
     job = under_way(client)
+    eventually(lambda: has_saved_draws(server, job))
     yield job
     job = client.finish(job)
     assert job["status"] == "succeeded"

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from sampler.probit.results import coverage
+from sampler.probit.results import reach
 from sampler.probit.results.reach import observed_reach, shortlist_sets
 
 NONE = np.array([], int)
@@ -28,8 +28,8 @@ def test_the_exhaustive_search_ranks_sets_as_brute_force_does(picked):
 
 
 def test_swaps_mend_a_greedy_first_choice(monkeypatch):
-    monkeypatch.setattr(coverage, "_MOST_EXHAUSTIVE_ENTRIES", 0)
-    monkeypatch.setattr(coverage, "_BEAM_WIDTH", 1)
+    monkeypatch.setattr(reach, "_MOST_EXHAUSTIVE_ENTRIES", 0)
+    monkeypatch.setattr(reach, "_BEAM_WIDTH", 1)
     people = np.arange(64)
     halves_and_middle = np.array([people < 32, people >= 32, (people >= 12) & (people < 52)])
     sets, is_exhaustive = shortlist_sets(halves_and_middle, NONE, np.arange(3), 2, count=3)

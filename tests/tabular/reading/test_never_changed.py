@@ -53,12 +53,19 @@ def ends_in_its_sums(table):
     return len(table) > 2 and claims.any() and agrees[claims].all()
 
 
+def is_also_a_wider_table(content):
+    """One column with a comma on every line has the very bytes of a clean file of two."""
+    lines = content.splitlines()
+    return any(all(mark in line for line in lines) for mark in (b",", b";", b"|"))
+
+
 @settings(max_examples=500)
 @given(clean_tables(), st.sampled_from(["csv", "tabs", "semicolons", "all quoted", "parquet"]))
 def test_a_clean_table_is_read_back_whole_or_refused(table, form):
     assume(not ends_in_its_sums(table))
     content = FORMS[form](table)
     note(content)
+    assume(len(table.columns) > 1 or not is_also_a_wider_table(content))
     try:
         frame = read(content).frame
     except InputError as error:
